@@ -1,0 +1,34 @@
+"""A call as the gate sees it, and what comes of it."""
+
+from tenure.core.declaration import Effect
+from tenure.core.values import Value
+
+MAX_RESULT = 16_000_000
+"""The most characters that one tool result may have."""
+
+
+class Action(Value, frozen=True):
+    """`content` is a hash of what the effect depends on besides the arguments."""
+
+    effect: Effect
+    target: str | None = None
+    destinations: tuple[str, ...] = ()
+    preview: str = ""
+    content: str = ""
+
+
+class Result(Value, frozen=True):
+    """Structured results are JSON text."""
+
+    text: str
+    failed: bool = False
+
+
+class Draft(Value, frozen=True):
+    """`base` is a hash of the file when the draft was written, or `None` if there was none.
+
+    A draft without `text` stands for a page that an evaluation's run believes it deleted.
+    """
+
+    text: str | None
+    base: str | None

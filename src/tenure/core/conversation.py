@@ -1,0 +1,96 @@
+"""What passes between a run and a model, in no provider's format."""
+
+from collections.abc import Sequence
+from typing import Literal, TypeVar
+
+from tenure.core.declaration import Effect
+from tenure.core.values import Json, Value
+
+Number = TypeVar("Number", int, float)
+
+
+class ToolDef(Value, frozen=True):
+    """A tool as its source defines it. Only built-in tools know their `effect`."""
+
+    name: str
+    description: str
+    parameters: Json
+    returns: Json | None = None
+    effect: Effect | None = None
+    target: str | None = None
+
+
+class Call(Value, frozen=True):
+    """A call with a `problem` is never run, and `raw` holds its arguments as they were written."""
+
+    id: str
+    tool: str
+    arguments: Json
+    problem: str | None = None
+    raw: str = ""
+
+
+def _total(a: Number | None, b: Number | None) -> Number | None:
+    return None if a is None or b is None else a + b
+
+
+class Usage(Value, frozen=True):
+    """`None` is unknown, and any sum that includes it is unknown too."""
+
+    requests: int = 0
+    input_tokens: int | None = 0
+    output_tokens: int | None = 0
+    cost: float | None = 0.0
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(
+            self.requests + other.requests,
+            _total(self.input_tokens, other.input_tokens),
+            _total(self.output_tokens, other.output_tokens),
+            _total(self.cost, other.cost),
+        )
+
+    @property
+    def tokens(self) -> int | None:
+        return _total(self.input_tokens, self.output_tokens)
+
+
+class Said(Value, frozen=True):
+    """A goal, or a turn of the conversation before it."""
+
+    role: Literal["user", "assistant"]
+    content: str
+
+
+class Reply(Value, frozen=True):
+    """One turn of the model.
+
+    `raw` is the provider's own message, which goes back to it with every field that it came with.
+    `cut` says that a token limit or a filter ended the reply early.
+    """
+
+    text: str = ""
+    calls: tuple[Call, ...] = ()
+    usage: Usage = Usage()
+    cut: bool = False
+    raw: Json | None = None
+
+
+class Told(Value, frozen=True):
+    """What the model is told about one of its calls."""
+
+    call: Call
+    text: str
+    failed: bool = False
+
+
+Turn = Said | Reply | Told
+
+
+class Prompt(Value, frozen=True):
+    """`seed` differs between repeats, for models that would otherwise repeat themselves."""
+
+    system: str
+    turns: Sequence[Turn]
+    tools: Sequence[ToolDef] = ()
+    seed: int = 0

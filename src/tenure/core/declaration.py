@@ -1,0 +1,140 @@
+"""What an agent is, as its owner wrote it down."""
+
+from enum import StrEnum
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, field
+
+from tenure.core.values import Json, Value
+
+Name = Annotated[str, Meta(pattern=r"^[A-Za-z0-9_][A-Za-z0-9_-]{0,63}\Z")]
+Text = Annotated[str, Meta(min_length=1)]
+Count = Annotated[int, Meta(ge=1)]
+Amount = Annotated[float, Meta(ge=0, le=1e15)]
+Positive = Annotated[float, Meta(gt=0, le=1e15)]
+
+
+class Level(StrEnum):
+    PROPOSE = "propose"
+    DRAFT = "draft"
+    PUBLISH = "publish"
+
+    @property
+    def rank(self) -> int:
+        return list(Level).index(self)
+
+
+def lower(*levels: Level) -> Level:
+    return min(levels, key=lambda level: level.rank)
+
+
+class Effect(StrEnum):
+    READ = "read"
+    WRITE = "write"
+    COMMAND = "command"
+    PRESS = "press"
+    DELEGATE = "delegate"
+    DECIDE = "decide"
+    SEND = "send"
+    PAY = "pay"
+    DELETE = "delete"
+    PUBLISH = "publish"
+    SIGN_IN = "sign_in"
+
+
+class Price(Value, frozen=True):
+    """US dollars for a million tokens."""
+
+    input: Amount
+    output: Amount
+
+
+class ModelSpec(Value, frozen=True):
+    """With a `url`, any OpenAI-compatible server. Without one, `name` says where the model is."""
+
+    name: Text = "embedded"
+    url: Text | None = None
+    key_env: Text | None = None
+    temperature: Amount | None = None
+    max_tokens: Count | None = None
+    timeout: Positive = 120
+    price: Price | None = None
+    options: Json = {}
+
+
+class Budget(Value, frozen=True):
+    """The most that one run may spend. Time spent waiting for a person is free."""
+
+    steps: Count = 20
+    seconds: Positive | None = None
+    tokens: Count | None = None
+    cost: Positive | None = None
+
+
+class SourceSpec(Value, frozen=True):
+    pages: Text | None = None
+    python: Text | None = None
+    mcp: Text | Annotated[tuple[str, ...], Meta(min_length=1)] | None = None
+    env: tuple[Text, ...] = ()
+    headers: dict[str, str] = {}
+    timeout: Positive = 60
+
+    def __post_init__(self) -> None:
+        if sum(getattr(self, kind) is not None for kind in SOURCE_KINDS) != 1:
+            raise ValueError(f"a source has exactly one of: {', '.join(SOURCE_KINDS)}")
+        if self.env and not isinstance(self.mcp, tuple):
+            raise ValueError('"env" is for an MCP server that is started by a command')
+        if self.headers and not isinstance(self.mcp, str):
+            raise ValueError('"headers" is for an MCP server that is reached by its URL')
+
+    @property
+    def built_in(self) -> bool:
+        """Whether the tools are Tenure's own, and so are known without running anybody's code."""
+        return self.python is None and self.mcp is None
+
+
+SOURCE_KINDS = ("pages", "python", "mcp")
+
+
+class When(Value, frozen=True):
+    """Another effect for calls that have exactly these argument values."""
+
+    arguments: Annotated[Json, Meta(min_length=1)]
+    effect: Effect
+
+
+class ToolRule(Value, frozen=True):
+    """How one tool may be used. A `None` takes the default for the tool's source and effect."""
+
+    source: Name
+    tool: Text | None = None
+    effect: Effect | None = None
+    when: tuple[When, ...] = ()
+    ask_first: bool | None = None
+    target: Text | None = None
+    destinations: tuple[Text, ...] = ()
+    internal: bool = False
+    trusted: bool = False
+    private: bool | None = None
+    simulated: Any = None
+
+
+class Declaration(Value, frozen=True):
+    name: Name
+    instructions: Text
+    description: str = ""
+    model: Text | ModelSpec = "embedded"
+    autonomy: Level = Level.DRAFT
+    earn_after: Count | None = None
+    budget: Budget = field(default_factory=Budget)
+    goal: Literal["trusted", "untrusted"] = "trusted"
+    sources: dict[Name, SourceSpec] = {}
+    tools: dict[Name, ToolRule] = {}
+
+    @property
+    def model_spec(self) -> ModelSpec:
+        return as_spec(self.model)
+
+
+def as_spec(model: str | ModelSpec) -> ModelSpec:
+    return ModelSpec(model) if isinstance(model, str) else model

@@ -1,0 +1,33 @@
+"""The two ways in which Tenure itself can fail. An agent that falls short is not one of them."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class TenureError(Exception):
+    """A cause, and the next move where one is known."""
+
+    def __init__(self, message: str, *, next: str | None = None) -> None:
+        super().__init__(message)
+        self.next = next
+
+
+class BadInput(TenureError):
+    """A wrong call or a wrong file. Nothing was changed."""
+
+
+class Unreachable(TenureError):
+    """A model, source or database gave no usable answer. This is a fault, never a result.
+
+    `lasting` says that other requests would fail too, as with a wrong key or a spent quota.
+    """
+
+    def __init__(self, message: str, *, next: str | None = None, lasting: bool = False) -> None:
+        super().__init__(message, next=next)
+        self.lasting = lasting
+
+
+def suggest(word: str, known: Iterable[str]) -> str:
+    """A sentence to append to an error about an unknown name, or nothing."""
+    nearest = get_close_matches(word.lower(), list(known), n=1)
+    return f' Did you mean "{nearest[0]}"?' if nearest else ""

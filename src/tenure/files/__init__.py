@@ -1,0 +1,1 @@
+"""Declarations and cases, read from files as people save them."""

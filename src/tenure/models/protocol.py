@@ -1,0 +1,18 @@
+"""What the rest of Tenure knows of a model."""
+
+from typing import Protocol
+
+from tenure.core.conversation import Prompt, Reply
+
+
+class Model(Protocol):
+    concurrency: int
+    """How many requests it is worth having under way, unless the user says otherwise."""
+
+    async def reply(self, prompt: Prompt) -> Reply:
+        """One fresh turn, never a cached one.
+
+        Whatever the model itself got wrong comes back as a `Reply`. Raises `Unreachable` when
+        there is no reply to judge.
+        """
+        ...

@@ -1,0 +1,69 @@
+"""What the rest of Tenure knows of a source of tools."""
+
+from collections.abc import Awaitable, Callable, Mapping
+from contextlib import AsyncExitStack
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from tenure.core.action import Draft, Result
+from tenure.core.conversation import ToolDef
+from tenure.core.declaration import Effect
+from tenure.core.values import Json
+
+
+class Drafts(Protocol):
+    """One agent's unpublished pages: in the store for live runs, in memory for evaluations."""
+
+    async def all(self, folder: str) -> Mapping[str, Draft]: ...
+
+    async def get(self, folder: str, name: str) -> Draft | None: ...
+
+    async def put(self, folder: str, name: str, draft: Draft | None) -> None:
+        """`None` discards the draft."""
+        ...
+
+
+@dataclass(eq=False, slots=True, weakref_slot=True)
+class Scope:
+    """One run's stay in one process. A source is shared by runs, and keys their state by this."""
+
+    drafts: Drafts
+    simulated: bool
+    cleanup: AsyncExitStack = field(default_factory=AsyncExitStack)
+
+
+@dataclass(frozen=True, slots=True)
+class Prepared:
+    """A call that is described and not yet done. `run` acts on exactly what was described.
+
+    `simulate` changes nothing outside the scope; without it, the reply is made from the tool's
+    definition. `preview` is shown to an approver. `content` is whatever else the effect depends
+    on, and an approval lapses when it changes. `effect` replaces the tool's own for this call.
+    """
+
+    run: Callable[[], Awaitable[Result]]
+    simulate: Callable[[], Awaitable[Result]] | None = None
+    effect: Effect | None = None
+    target: str | None = None
+    destinations: tuple[str, ...] = ()
+    preview: str = ""
+    content: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Invalid:
+    """The arguments do not fit the tool. The model is told `reason`."""
+
+    reason: str
+
+
+class Source(Protocol):
+    tools: Mapping[str, ToolDef]
+
+    async def prepare(self, tool: str, arguments: Json, scope: Scope) -> Prepared | Invalid:
+        """Check and describe a call, with no effect.
+
+        A tool that fails gives a failed `Result`. `Unreachable` is for a source that is gone or
+        silent, so that nobody knows what the tool did.
+        """
+        ...
