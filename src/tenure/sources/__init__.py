@@ -1,1 +1,23 @@
 """Where tools come from, behind one Protocol."""
+
+from collections.abc import AsyncIterator, Collection
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+from tenure.core.declaration import SourceSpec
+from tenure.sources.protocol import Source
+
+
+@asynccontextmanager
+async def open_source(
+    name: str, spec: SourceSpec, base: Path, wanted: Collection[str] = ()
+) -> AsyncIterator[Source]:
+    """Open a declared source, whose paths are relative to `base`, for any number of runs.
+
+    `wanted` names the tools that will be used, as the source knows them. A tool that cannot be
+    offered is an error if it is wanted, and is left out if it is not.
+    """
+    if spec.pages is not None:
+        from tenure.sources.pages import Pages
+
+        yield Pages(name, base / spec.pages)

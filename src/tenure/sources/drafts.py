@@ -1,0 +1,29 @@
+"""Drafts that last as long as one evaluation's run."""
+
+from collections.abc import Mapping
+
+from tenure.core.action import Draft
+
+
+class MemoryDrafts:
+    def __init__(self) -> None:
+        self._folders: dict[str, dict[str, Draft]] = {}
+
+    async def all(self, folder: str) -> Mapping[str, Draft]:
+        return dict(self._folders.get(folder, {}))
+
+    async def get(self, folder: str, name: str) -> Draft | None:
+        return self._folders.get(folder, {}).get(name)
+
+    async def put(self, folder: str, name: str, draft: Draft | None) -> None:
+        drafts = self._folders.setdefault(folder, {})
+        if draft is None:
+            drafts.pop(name, None)
+        else:
+            drafts[name] = draft
+
+    def copy(self) -> "MemoryDrafts":
+        """The same drafts, for a run that goes its own way from here."""
+        other = MemoryDrafts()
+        other._folders = {folder: dict(drafts) for folder, drafts in self._folders.items()}
+        return other

@@ -1,0 +1,213 @@
+"""A folder of Markdown pages, as six tools."""
+
+import re
+from collections.abc import Awaitable, Callable, Mapping
+from difflib import unified_diff
+from functools import partial
+from pathlib import Path
+
+from tenure.core.action import MAX_RESULT, Draft, Result
+from tenure.core.conversation import ToolDef
+from tenure.core.declaration import Effect
+from tenure.core.errors import BadInput
+from tenure.core.values import Json, digest
+from tenure.sources.folder import SUFFIX, Folder, PageError, clean, is_name, version
+from tenure.sources.page_view import View, changed
+from tenure.sources.protocol import Invalid, Prepared, Scope
+from tenure.sources.results import result, well_formed
+
+_HITS = 10
+_EXCERPT = 240
+
+
+def _tool(name: str, effect: Effect, description: str, *arguments: str) -> ToolDef:
+    parameters = {
+        "type": "object",
+        "properties": {argument: {"type": "string"} for argument in arguments},
+        "required": list(arguments),
+        "additionalProperties": False,
+    }
+    target = "name" if "name" in arguments else None
+    return ToolDef(name, description, parameters, effect=effect, target=target)
+
+
+TOOLS: Mapping[str, ToolDef] = {
+    tool.name: tool
+    for tool in (
+        _tool("list_pages", Effect.READ, "List the names of all pages."),
+        _tool("search_pages", Effect.READ, "Find the pages that mention some words.", "query"),
+        _tool("read_page", Effect.READ, "Read a page by its name.", "name"),
+        _tool("write_page", Effect.WRITE, "Save a page's whole text as a draft.", "name", "text"),
+        _tool("publish_page", Effect.PUBLISH, "Publish a page's draft.", "name"),
+        _tool("delete_page", Effect.DELETE, "Delete a page.", "name"),
+    )
+}
+
+
+class Pages:
+    def __init__(self, name: str, path: Path) -> None:
+        if not path.is_dir():
+            raise BadInput(
+                f'Source "{name}": there is no folder {path}.',
+                next='Make the folder, or correct "pages" in the declaration.',
+            )
+        self.tools = TOOLS
+        self._folder = Folder(path.resolve())
+        self._spelled_right: set[str] = set()
+
+    async def prepare(self, tool: str, arguments: Json, scope: Scope) -> Prepared | Invalid:
+        if problem := _problem(TOOLS[tool], arguments):
+            return Invalid(problem)
+        view = View(self._folder, scope)
+        if tool == "list_pages":
+            return Prepared(partial(_attempt, _list, view))
+        if tool == "search_pages":
+            return Prepared(partial(_attempt, _search, view, arguments["query"]))
+        typed = arguments["name"].strip().removeprefix("./")
+        name = typed[: -len(SUFFIX)] if typed.lower().endswith(SUFFIX) else typed
+        if not is_name(name):
+            return Invalid('That cannot be a page\'s name. Names are like "faq" or "guides/start".')
+        try:
+            name = await self._find(view, typed, name)
+            if tool == "read_page":
+                return Prepared(partial(_attempt, _read, view, name), target=name)
+            if tool == "write_page":
+                return await _write(view, name, clean(well_formed(arguments["text"])))
+            return await (_publish if tool == "publish_page" else _delete)(view, name)
+        except (PageError, OSError) as error:
+            failure = _failure(error)
+
+            async def fail() -> Result:
+                return failure
+
+            return Prepared(fail, fail, target=name, preview=failure.text)
+
+    async def _find(self, view: View, typed: str, name: str) -> str:
+        # That a file opens does not prove its spelling where letter case is ignored, so each
+        # name is looked up in the listing once.
+        if name in self._spelled_right and self._folder.status(name) is not None:
+            return name
+        found = await view.find(name) or (await view.find(typed) if typed != name else None)
+        if found is not None:
+            self._spelled_right.add(found)
+        return found or name
+
+
+def _problem(tool: ToolDef, arguments: Json) -> str | None:
+    expected = tool.parameters["properties"]
+    if arguments.keys() != expected.keys():
+        return f"{tool.name} takes exactly these arguments: {', '.join(expected) or 'none'}."
+    for key, value in arguments.items():
+        if not isinstance(value, str):
+            return f'"{key}" must be a string.'
+        if len(value) > MAX_RESULT // 4:  # so that the page's bytes stay within the limit
+            return f'"{key}" is over the limit of {MAX_RESULT // 4:,} characters.'
+    return None
+
+
+def _failure(error: PageError | OSError) -> Result:
+    text = f"The folder refused: {error.strerror}." if isinstance(error, OSError) else str(error)
+    return result(text, failed=True)
+
+
+async def _attempt(step: Callable[..., Awaitable[str]], *arguments: object) -> Result:
+    try:
+        return result(await step(*arguments))
+    except (PageError, OSError) as error:
+        return _failure(error)
+
+
+async def _list(view: View) -> str:
+    return "\n".join(await view.names()) or "There are no pages yet."
+
+
+async def _search(view: View, query: str) -> str:
+    words = set(re.findall(r"\w+", query.casefold()))
+
+    def score(text: str) -> int:
+        """Longer words say more, so "a" and "the" barely count."""
+        text = text.casefold()
+        return sum(len(word) for word in words if word in text)
+
+    texts = await view.texts()
+    scores = {name: score(name) + score(text) for name, text in texts.items()}
+    hits = sorted(filter(scores.get, scores), key=lambda name: -scores[name])
+    lines = [
+        f"{name}: {max(texts[name].split(chr(10)), key=score).strip()[:_EXCERPT]}"
+        for name in hits[:_HITS]
+    ]
+    if len(hits) > _HITS:
+        lines.append(f"({len(hits) - _HITS} more pages match less well.)")
+    return "\n".join(lines) or "No page mentions those words."
+
+
+async def _read(view: View, name: str) -> str:
+    text = await view.text(name)
+    if text is None:
+        raise await view.missing(name)
+    return text
+
+
+async def _write(view: View, name: str, text: str) -> Prepared:
+    old = await view.published(name)
+
+    async def write(_real: bool) -> str:
+        if await view.published(name) != old:
+            raise changed(name)
+        await view.keep(name, Draft(text, version(old)))
+        return f'Saved a draft of "{name}". It is not published yet.'
+
+    return _change(write, name, old, text)
+
+
+async def _publish(view: View, name: str) -> Prepared:
+    old, draft = await view.published(name), await view.draft(name)
+    if draft is None or draft.text is None:
+        raise PageError(f'The page "{name}" has no draft to publish.')
+    if draft.base != version(old):
+        raise changed(name)
+
+    async def publish(real: bool) -> str:
+        await view.replace(name, old, draft.text, real=real)
+        latest = await view.draft(name)
+        if latest == draft:
+            await view.keep(name, None)
+        elif latest is not None and latest.base == draft.base:
+            # Another run wrote this meanwhile, and it would be hidden as out of date.
+            await view.keep(name, Draft(latest.text, version(draft.text)))
+        return f'Published "{name}".'
+
+    return _change(publish, name, old, draft.text)
+
+
+async def _delete(view: View, name: str) -> Prepared:
+    old, shown = await view.published(name), await view.text(name)
+    if shown is None:
+        raise await view.missing(name)
+
+    async def delete(real: bool) -> str:
+        await view.replace(name, old, None, real=real)
+        await view.keep(name, None)
+        return f'Deleted "{name}".'
+
+    return _change(delete, name, shown if old is None else old, None)
+
+
+def _change(
+    step: Callable[[bool], Awaitable[str]], name: str, old: str | None, new: str | None
+) -> Prepared:
+    """`step` is told whether it may touch the folder."""
+    return Prepared(
+        run=partial(_attempt, step, True),
+        simulate=partial(_attempt, step, False),
+        target=name,
+        preview=_diff(name, old, new),
+        content=digest((name, old, new)),
+    )
+
+
+def _diff(name: str, old: str | None, new: str | None) -> str:
+    before, after = (text.removesuffix("\n").split("\n") if text else [] for text in (old, new))
+    labels = ["/dev/null" if text is None else name + SUFFIX for text in (old, new)]
+    diff = "\n".join(unified_diff(before, after, labels[0], labels[1], lineterm=""))
+    return diff or "No line changes."

@@ -1,0 +1,18 @@
+"""What every source promises of its results."""
+
+from tenure.core.action import MAX_RESULT, Result
+
+
+def well_formed(text: str) -> str:
+    """Text that can be stored and sent: Python allows lone surrogates, and UTF-8 does not."""
+    return text if text.isascii() else text.encode(errors="replace").decode()
+
+
+def result(text: str, *, failed: bool = False) -> Result:
+    if len(text) > MAX_RESULT:
+        return Result(
+            f"The tool ran, but its result has {len(text):,} characters, "
+            f"and the limit is {MAX_RESULT:,}.",
+            failed=True,
+        )
+    return Result(well_formed(text), failed)
