@@ -1,0 +1,58 @@
+"""An agent's declaration, read from YAML or JSON."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from tenure.core.declaration import Declaration
+from tenure.core.errors import BadInput, suggest
+from tenure.files import json_text, limits
+from tenure.files.shape import shaped
+from tenure.files.text import Lines, nearest_line, read_text
+
+
+@dataclass(frozen=True)
+class DeclarationFile:
+    """`base` is the folder that the declaration's paths are relative to."""
+
+    declaration: Declaration
+    base: Path
+    name: str
+    lines: Lines
+
+    def where(self, *keys: str | int) -> str:
+        """Such as "agent.yaml:14". A key that is absent gives the line of what would hold it."""
+        return f"{self.name}:{nearest_line(self.lines, keys)}"
+
+
+def read_declaration(path: Path) -> DeclarationFile:
+    text, name = read_text(path, limits.DECLARATION_BYTES), path.name
+    if path.suffix.lower() == ".json":
+        data, lines = json_text.load(text, name), json_text.lines(text)
+    else:
+        from tenure.files import yaml_text
+
+        data, lines = yaml_text.load(text, name)
+    declaration = shaped(
+        Declaration, data, "the declaration", lambda keys: f"{name}:{nearest_line(lines, keys)}"
+    )
+    file = DeclarationFile(declaration, path.parent.resolve(), name, lines)
+    _check_sources(file)
+    return file
+
+
+def _check_sources(file: DeclarationFile) -> None:
+    sources = file.declaration.sources
+    for name, source in sources.items():
+        mcp = source.mcp
+        if isinstance(mcp, str) and not mcp.lower().startswith(("http://", "https://")):
+            raise BadInput(
+                f'{file.where("sources", name, "mcp")}: "mcp" as one text is a URL, and must begin '
+                "with http:// or https://. A command is a list, such as [python, server.py]."
+            )
+    for name, tool in file.declaration.tools.items():
+        if tool.source not in sources:
+            hint = suggest(tool.source, sources) or ' Add it under "sources".'
+            raise BadInput(
+                f'{file.where("tools", name, "source")}: tool "{name}" names the source '
+                f'"{tool.source}", which is not declared.{hint}'
+            )
