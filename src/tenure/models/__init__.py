@@ -1,1 +1,21 @@
 """Models, behind one Protocol."""
+
+from contextlib import AbstractAsyncContextManager
+from pathlib import Path
+
+from tenure.core.declaration import ModelSpec
+from tenure.models.naming import check_model, endpoint_of, is_embedded, parse_model
+from tenure.models.protocol import Model
+
+__all__ = ["Model", "check_model", "open_model", "parse_model"]
+
+
+def open_model(spec: ModelSpec, base: Path) -> AbstractAsyncContextManager[Model]:
+    """Import only what this model needs. Opening sends no request to a model's server."""
+    if is_embedded(spec):
+        from tenure.models.embedded import open_embedded
+
+        return open_embedded(spec, base)
+    from tenure.models.chat.client import open_chat
+
+    return open_chat(spec, endpoint_of(spec))

@@ -1,0 +1,132 @@
+"""What a failed request means: try again, slow down, or stop."""
+
+import re
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from email.utils import parsedate_to_datetime
+from enum import Enum, auto
+
+import msgspec
+
+from tenure.core.values import Json
+
+PATIENCE = 120
+"""Seconds to wait out a rate limit under which nothing gets through. Most reset each minute."""
+SPENT = re.compile(
+    r"insufficient[_ ](quota|balance|credit|funds)|credit balance|billing_hard_limit"
+    r"|(budget|spend(ing)?[_ ]limit)[_ ](has been )?(exceeded|reached)",
+    re.IGNORECASE,
+)
+LONG_LIMIT = re.compile(r"per[ -]?(day|month)|daily (quota|limit)|limit: 0\b", re.IGNORECASE)
+QUOTA = re.compile(r"quota.{0,80}(billing|spent)", re.IGNORECASE)
+BAD_KEY = re.compile(r"API_KEY_INVALID|(valid|incorrect) api key", re.IGNORECASE)
+TOO_LARGE = re.compile(r"request too large", re.IGNORECASE)
+LIMIT_NAME = re.compile(
+    r"max_completion_tokens|(unsupported|unknown|unrecognized|extra).{0,60}max_tokens"
+    r"|max_tokens.{0,60}not (supported|permitted)",
+    re.IGNORECASE,
+)
+RETRY_IN = re.compile(r'(?:retry in |retryDelay": ?")(\d+(?:\.\d+)?)s')
+
+
+class Kind(Enum):
+    PASSING = auto()
+    """The same request may well work at once."""
+    HANG = auto()
+    DOWN = auto()
+    """No connection could be made."""
+    RATE = auto()
+    LIMIT_NAME = auto()
+    """The server objects to a name of the token limit."""
+    REQUEST = auto()
+    """This request will never work, though others may."""
+    LASTING = auto()
+    """No request will work until a person does something."""
+
+
+class Fault(Exception):
+    """Its text goes on from "The model at ORIGIN", and `wait` is what the server asked for."""
+
+    def __init__(self, kind: Kind, text: str, wait: float | None = None) -> None:
+        super().__init__(text)
+        self.kind = kind
+        self.wait = wait
+
+
+def error_in(body: bytes) -> Json:
+    """The error object, wherever this server puts it."""
+    try:
+        found = msgspec.json.decode(body)
+    except (msgspec.DecodeError, UnicodeError, RecursionError):
+        return {}
+    if isinstance(found, list) and found:
+        found = found[0]
+    if not isinstance(found, dict):
+        return {}
+    error = found.get("error") or found
+    return error if isinstance(error, dict) else {"message": error}
+
+
+def fault_of(status: int, headers: Mapping[str, str], body: bytes, key: str | None) -> Fault:
+    """The meaning of a response that holds no turn of the model."""
+    error, text = error_in(body), body[:20_000].decode(errors="replace")
+    if "choices" in error:
+        # The model's own words say nothing about the server.
+        return Fault(Kind.PASSING, "sent a reply that is empty, broken off or unreadable.")
+    code = error.get("code")
+    if status == 200 and isinstance(code, int) and 400 <= code < 600:
+        status = code
+    said = f"({status}): {_quote(error, text, key)}"
+    wait = _wait(headers, text)
+    limited = status == 429 or (status == 200 and "rate_limit" in text)
+    # With Retry-After, a limit per day is a rolling one. With any wait, a "quota" is per minute.
+    used_up = limited and (
+        ("Retry-After" not in headers and LONG_LIMIT.search(text))
+        or (wait is None and QUOTA.search(text))
+    )
+    if status == 402 or used_up or (status < 500 and SPENT.search(text)):
+        return Fault(Kind.LASTING, f"says that its quota is spent {said}")
+    if wait is not None and wait > PATIENCE:
+        return Fault(Kind.LASTING, f"asks for a wait of {wait:.0f} seconds {said}")
+    if limited and not TOO_LARGE.search(text):
+        return Fault(Kind.RATE, f"keeps limiting the rate of requests {said}", wait)
+    if 300 <= status < 400:
+        return Fault(Kind.LASTING, f"redirects ({status}). Give the final address as its url.")
+    if status in (401, 403) or (status == 400 and BAD_KEY.search(text)):
+        refused = "refused the key" if key else "wants a key, whose variable key_env names"
+        return Fault(Kind.LASTING, f"{refused} {said}")
+    if status in (404, 405, 407, 410, 501):
+        return Fault(Kind.LASTING, f"was not found, so check its name and url {said}")
+    if status < 300:
+        return Fault(Kind.PASSING, f"sent no chat completion {said}", wait)
+    if status >= 500 or status in (408, 409, 425):
+        return Fault(Kind.PASSING, f"failed {said}", wait)
+    kind = Kind.LIMIT_NAME if LIMIT_NAME.search(text) else Kind.REQUEST
+    return Fault(kind, f"refused the request {said}")
+
+
+def _quote(error: Json, text: str, key: str | None) -> str:
+    """The server's own words as one short, printable line, without the key."""
+    message = error.get("message") or error.get("detail")
+    if isinstance(message, str):
+        text = message
+    elif text.lstrip().startswith("<"):
+        title = re.search(r"<title>([^<]*)", text, re.IGNORECASE)
+        text = f'a web page, "{title[1]}"' if title else "a web page"
+    if key:
+        text = text.replace(key, "[key]").replace(key.replace("/", r"\/"), "[key]")
+    line = " ".join("".join(c if c.isprintable() else " " for c in text[:1000]).split())
+    return line[:300] or "an empty body"
+
+
+def _wait(headers: Mapping[str, str], text: str) -> float | None:
+    after = headers.get("Retry-After", "")
+    with suppress(ValueError):
+        return max(0.0, float(headers.get("retry-after-ms", "")) / 1000)
+    with suppress(ValueError):
+        return max(0.0, float(after))
+    with suppress(ValueError, OverflowError):
+        return max(0.0, parsedate_to_datetime(after).timestamp() - time.time())
+    hint = RETRY_IN.search(text)
+    return float(hint[1]) if hint else None

@@ -1,0 +1,60 @@
+"""A prompt as the body of a request."""
+
+import re
+
+import msgspec
+
+from tenure.core.conversation import Call, Prompt, Reply, Said, ToolDef, Turn
+from tenure.core.declaration import ModelSpec
+from tenure.core.values import Json, to_json
+
+# Some servers silently ignore one name, so both are sent until a server objects.
+LIMIT_NAMES = (("max_tokens", "max_completion_tokens"), ("max_tokens",), ("max_completion_tokens",))
+NOT_IN_A_NAME = re.compile(r"[^A-Za-z0-9_-]")
+
+
+def settings(spec: ModelSpec, model: str) -> list[Json]:
+    """The fields that every request has, once for each way to name the token limit."""
+    fields = {**spec.options, "model": model}
+    if spec.temperature is not None:
+        fields["temperature"] = spec.temperature
+    if spec.max_tokens is None:
+        return [fields]
+    return [fields | dict.fromkeys(names, spec.max_tokens) for names in LIMIT_NAMES]
+
+
+def request_body(prompt: Prompt, fields: Json) -> bytes:
+    messages = [{"role": "system", "content": prompt.system}] if prompt.system else []
+    messages += map(_message, prompt.turns)
+    body = {**fields, "messages": messages}
+    if prompt.tools:
+        body["tools"] = [_tool(tool) for tool in prompt.tools]
+    return msgspec.json.encode(body)
+
+
+def call_entry(call: Call, arguments: str | None = None) -> Json:
+    """Strict servers refuse a history that holds a malformed call, so this one is well formed."""
+    name = NOT_IN_A_NAME.sub("_", call.tool)[:64] or "unnamed"
+    function = {"name": name, "arguments": arguments or to_json(call.arguments)}
+    return {"id": call.id, "type": "function", "function": function}
+
+
+def _message(turn: Turn) -> Json:
+    if isinstance(turn, Reply):
+        return turn.raw or _assistant(turn)
+    if isinstance(turn, Said):
+        return {"role": turn.role, "content": turn.content}
+    return {"role": "tool", "tool_call_id": turn.call.id, "content": turn.text}
+
+
+def _assistant(reply: Reply) -> Json:
+    if not reply.calls:
+        return {"role": "assistant", "content": reply.text}
+    entries = [call_entry(call) for call in reply.calls]
+    return {"role": "assistant", "content": reply.text or None, "tool_calls": entries}
+
+
+def _tool(tool: ToolDef) -> Json:
+    parameters = {"type": "object", "properties": {}, **tool.parameters}
+    function = {"name": tool.name, "description": tool.description, "parameters": parameters}
+    return {"type": "function", "function": function}

@@ -1,0 +1,103 @@
+"""When a failed request is tried again, and when it is given up."""
+
+from collections import Counter
+from collections.abc import Awaitable, Callable
+from functools import cache, partial
+from math import inf
+from random import uniform
+from time import monotonic
+from typing import TYPE_CHECKING, Any
+
+from tenure.core.conversation import Reply
+from tenure.core.errors import Unreachable
+from tenure.models.chat.faults import PATIENCE, Fault, Kind
+
+if TYPE_CHECKING:
+    from stamina.instrumentation import RetryDetails, RetryHook
+
+ATTEMPTS = {Kind.PASSING: 9, Kind.HANG: 5, Kind.DOWN: 9, Kind.RATE: 100}
+DOWN_SECONDS = 2
+FIRST_WAIT = 0.05
+LONGEST_WAIT = 1
+LONGEST_RATE_WAIT = 15
+NAME = "tenure.model"
+
+
+class Retries:
+    """Shared by a model's requests, since whether a fault lasts shows in how the others fare."""
+
+    def __init__(self, origin: str) -> None:
+        self._origin = origin
+        self._replied_at = -inf
+        self._given_up = 0
+
+    async def run(self, send: Callable[[], Awaitable[Reply]]) -> Reply:
+        started = monotonic()
+        try:
+            try:
+                reply = await send()
+            except Fault as fault:
+                reply = await self._retry(send, fault, started)
+        except Fault as fault:
+            self._given_up += 1
+            text = f"The model at {self._origin} {fault}"
+            raise Unreachable(text, lasting=self._lasts(fault, started)) from None
+        self._replied_at, self._given_up = monotonic(), 0
+        return reply
+
+    async def _retry(
+        self, send: Callable[[], Awaitable[Reply]], first: Fault, started: float
+    ) -> Reply:
+        """stamina starts at the first fault, so a request that works pays nothing for it."""
+        import stamina
+
+        _keep_quiet()
+        wait = partial(self._wait, Counter(), started)
+        most = sum(ATTEMPTS.values())
+        async for attempt in stamina.retry_context(wait, most, timeout=None, name=NAME):
+            with attempt:
+                if attempt.num == 1:
+                    raise first
+                reply = await send()
+        return reply
+
+    def _wait(self, seen: Counter[Kind], started: float, fault: BaseException) -> float | bool:
+        """Seconds until the next attempt, or `False` for none."""
+        if not isinstance(fault, Fault):
+            return False
+        seen[fault.kind] += 1
+        silence = monotonic() - max(started, self._replied_at)
+        if (
+            seen[fault.kind] >= ATTEMPTS.get(fault.kind, 1)
+            or (fault.kind is Kind.DOWN and seen[Kind.DOWN] > 1 and silence > DOWN_SECONDS)
+            or (fault.kind is Kind.RATE and silence > PATIENCE)
+        ):
+            return False
+        longest = LONGEST_RATE_WAIT if fault.kind is Kind.RATE else LONGEST_WAIT
+        backoff = min(FIRST_WAIT * 2.0 ** (seen[fault.kind] - 1), longest) * uniform(0.5, 1)
+        return max(fault.wait or 0, backoff)
+
+    def _lasts(self, fault: Fault, started: float) -> bool:
+        match fault.kind:
+            case Kind.LASTING | Kind.DOWN:
+                return True
+            case Kind.RATE:
+                return self._replied_at < started
+            case Kind.PASSING | Kind.HANG:
+                return self._replied_at == -inf or self._given_up >= 3
+            case Kind.REQUEST | Kind.LIMIT_NAME:
+                return self._given_up >= 20
+
+
+@cache
+def _keep_quiet() -> None:
+    """stamina logs each retry, at times to standard output. The host program's own still are."""
+    from stamina.instrumentation import get_on_retry_hooks, set_on_retry_hooks
+
+    def for_others(hook: "RetryHook") -> "RetryHook":
+        def filtered(details: "RetryDetails") -> Any:
+            return None if details.name == NAME else hook(details)
+
+        return filtered
+
+    set_on_retry_hooks([for_others(hook) for hook in get_on_retry_hooks()])

@@ -1,0 +1,30 @@
+"""What a request cost, in US dollars. `None` is unknown."""
+
+from tenure.core.declaration import Price
+from tenure.models.naming import Endpoint
+
+
+class Prices:
+    def __init__(self, declared: Price | None, endpoint: Endpoint) -> None:
+        self._declared = declared
+        self._endpoint = endpoint
+        # The price list is slow to import, and all its providers are public HTTPS hosts.
+        self._listed = endpoint.url.startswith("https://") and not endpoint.local
+
+    def cost(self, sent: int | None, made: int | None, cached: int = 0) -> float | None:
+        if sent is None or made is None:
+            return None
+        if self._declared:
+            return (sent * self._declared.input + made * self._declared.output) / 1e6
+        if not self._listed:
+            return None
+        from genai_prices import Usage, calc_price
+
+        usage = Usage(input_tokens=sent, output_tokens=made, cache_read_tokens=min(cached, sent))
+        try:
+            price = calc_price(usage, self._endpoint.model, provider_api_url=self._endpoint.url)
+        except LookupError:
+            self._listed = False
+            return None
+        # A model that is listed without prices comes out as free.
+        return float(price.total_price) or None
