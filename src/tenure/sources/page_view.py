@@ -34,11 +34,12 @@ class View:
         self._simulated_key = f"{self._key}/.simulated"
 
     async def published(self, name: str) -> str | None:
-        if self._scope.simulated:
-            change = await self._scope.drafts.get(self._simulated_key, name)
-            if change is not None:
-                return change.text
-        return self._folder.read(name)
+        change = await self._change(name)
+        return self._folder.read(name) if change is None else change.text
+
+    async def is_published(self, name: str) -> bool:
+        change = await self._change(name)
+        return (self._folder.status(name) if change is None else change.text) is not None
 
     async def replace(self, name: str, old: str | None, new: str | None, *, real: bool) -> None:
         """Publish `new`, or delete if it is `None`, provided that the page is still `old`."""
@@ -102,6 +103,10 @@ class View:
         else:
             hint = f"The pages are: {', '.join(names)}." if names else "There are no pages yet."
         return PageError(f'There is no page "{name}". {hint}')
+
+    async def _change(self, name: str) -> Draft | None:
+        scope = self._scope
+        return await scope.drafts.get(self._simulated_key, name) if scope.simulated else None
 
     async def _changes(self) -> Mapping[str, Draft]:
         return await self._scope.drafts.all(self._simulated_key) if self._scope.simulated else {}

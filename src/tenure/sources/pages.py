@@ -85,7 +85,7 @@ class Pages:
     async def _find(self, view: View, typed: str, name: str) -> str:
         # That a file opens does not prove its spelling where letter case is ignored, so each
         # name is looked up in the listing once.
-        if name in self._spelled_right and self._folder.status(name) is not None:
+        if name in self._spelled_right and await view.is_published(name):
             return name
         found = await view.find(name) or (await view.find(typed) if typed != name else None)
         if found is not None:
