@@ -50,6 +50,7 @@ def test_an_ollama_name_keeps_its_tag_and_needs_no_key():
         (ModelSpec("gpt-5"), "openai:NAME"),
         (ModelSpec("opnai:gpt-5"), 'Did you mean "openai"'),
         (ModelSpec("openai:"), "openai:NAME"),
+        (ModelSpec("embeddedd"), 'Did you mean "embedded"'),
         (ModelSpec("m", "localhost:8080/v1"), "looks like"),
         (ModelSpec("m", "http://host.example:hunter2/v1"), "looks like"),
         (ModelSpec("m", "http://a..example/v1"), "looks like"),

@@ -64,7 +64,7 @@ class Endpoint(Value, frozen=True):
 
 
 def is_embedded(spec: ModelSpec) -> bool:
-    return spec.url is None and spec.name.startswith("embedded")
+    return spec.url is None and spec.name.partition(":")[0] == "embedded"
 
 
 def check_model(spec: ModelSpec) -> None:
@@ -101,7 +101,7 @@ def parse_model(text: str, current: ModelSpec) -> ModelSpec:
         name, url = at_url.groups()
     elif "://" in text:
         raise BadInput("A server's URL needs the model's name before it: NAME@URL.")
-    elif text.startswith("embedded") or text.partition(":")[0] in PROVIDERS or is_embedded(current):
+    elif text.partition(":")[0] in ("embedded", *PROVIDERS) or is_embedded(current):
         name, url = text, None
     elif current.url:
         name, url = text, current.url
