@@ -188,7 +188,8 @@ def test_a_reply_from_another_driver_is_sent_too():
     made = (Call("a", "read_page", {"name": "x"}), Call("b", "read_page", {}, "cut off", '{"na'))
     entries = sent_back(Reply("Reading.", made))["tool_calls"]
     assert [entry["function"]["arguments"] for entry in entries] == ['{"name":"x"}', "{}"]
-    assert sent_back(Reply("Yes.")) == {"role": "assistant", "content": "Yes."}
+    for its_own in (None, {"content": '{"answer": "Yes."}'}):
+        assert sent_back(Reply("Yes.", raw=its_own)) == {"role": "assistant", "content": "Yes."}
 
 
 @pytest.mark.parametrize(

@@ -41,7 +41,8 @@ def call_entry(call: Call, arguments: str | None = None) -> Json:
 
 def _message(turn: Turn) -> Json:
     if isinstance(turn, Reply):
-        return turn.raw or _assistant(turn)
+        # Another driver's `raw` is in that driver's own form.
+        return turn.raw if turn.raw and "role" in turn.raw else _assistant(turn)
     if isinstance(turn, Said):
         return {"role": turn.role, "content": turn.content}
     return {"role": "tool", "tool_call_id": turn.call.id, "content": turn.text}
