@@ -8,7 +8,7 @@ import pytest
 
 from tenure.core.action import MAX_RESULT, Result
 from tenure.core.declaration import SourceSpec
-from tenure.core.errors import BadInput
+from tenure.core.errors import BadInput, Unreachable
 from tenure.sources import open_source
 from tenure.sources.drafts import MemoryDrafts
 from tenure.sources.pages import Pages
@@ -53,6 +53,12 @@ def files(folder):
 def test_a_missing_folder_is_bad_input(tmp_path):
     with pytest.raises(BadInput, match=r'"site".*nowhere'):
         asyncio.run(open_source("site", SourceSpec(pages="nowhere"), tmp_path).__aenter__())
+
+
+def test_a_folder_that_has_gone_is_a_fault_and_not_a_missing_page(root, do):
+    root.rename(root.with_name("moved"))
+    with pytest.raises(Unreachable):
+        do("read_page", name="returns")
 
 
 def test_pages_need_no_heavy_import():

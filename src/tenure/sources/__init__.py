@@ -21,3 +21,14 @@ async def open_source(
         from tenure.sources.pages import Pages
 
         yield Pages(name, base / spec.pages)
+    elif spec.python is not None:
+        from tenure.sources.functions import Functions
+        from tenure.sources.loading import loaded
+
+        with loaded(name, base / spec.python) as module:
+            yield Functions(name, module, spec.timeout, wanted)
+    else:
+        from tenure.sources.mcp_tools import open_server
+
+        async with open_server(name, spec, base) as server:
+            yield server

@@ -8,6 +8,7 @@ from hashlib import sha256
 from pathlib import Path
 
 from tenure.core.action import MAX_RESULT
+from tenure.core.errors import Unreachable
 
 SUFFIX = ".md"
 _UNSAFE = r"\\/\x00-\x1f\x7f-\x9f\ud800-\udfff" + (":" if os.name == "nt" else "")
@@ -44,10 +45,11 @@ class Folder:
             prefix = folders.pop()
             try:
                 entries = list(os.scandir(self.root / prefix))
-            except PermissionError:
-                if not prefix:
-                    raise
-                continue
+            except OSError as error:
+                if prefix:
+                    continue
+                message = f"The folder {self.root} cannot be read: {error.strerror}."
+                raise Unreachable(message, lasting=True) from error
             for entry in entries:
                 path = prefix + entry.name
                 if entry.is_dir(follow_symlinks=False):

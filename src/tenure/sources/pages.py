@@ -132,10 +132,10 @@ async def _search(view: View, query: str) -> str:
     texts = await view.texts()
     scores = {name: score(name) + score(text) for name, text in texts.items()}
     hits = sorted(filter(scores.get, scores), key=lambda name: -scores[name])
-    lines = [
-        f"{name}: {max(texts[name].split(chr(10)), key=score).strip()[:_EXCERPT]}"
-        for name in hits[:_HITS]
-    ]
+    lines = []
+    for name in hits[:_HITS]:
+        best = max(texts[name].split("\n"), key=score)
+        lines.append(f"{name}: {best.strip()[:_EXCERPT]}")
     if len(hits) > _HITS:
         lines.append(f"({len(hits) - _HITS} more pages match less well.)")
     return "\n".join(lines) or "No page mentions those words."

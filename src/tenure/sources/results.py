@@ -1,6 +1,7 @@
 """What every source promises of its results."""
 
 from tenure.core.action import MAX_RESULT, Result
+from tenure.core.errors import Unreachable
 
 
 def well_formed(text: str) -> str:
@@ -16,3 +17,14 @@ def result(text: str, *, failed: bool = False) -> Result:
             failed=True,
         )
     return Result(well_formed(text), failed)
+
+
+def described(error: BaseException) -> str:
+    return well_formed(f"{type(error).__name__}: {error}".removesuffix(": "))
+
+
+def silent(source: str, tool: str, seconds: float) -> Unreachable:
+    return Unreachable(
+        f'Source "{source}": {tool} gave no answer in {seconds:g} s, and may still be running.',
+        next='If it needs longer, raise the source\'s "timeout".',
+    )

@@ -1,0 +1,100 @@
+"""The typed functions of a Python file, as tools."""
+
+import asyncio
+import inspect
+import json
+from collections.abc import Callable, Collection, Mapping
+from concurrent.futures import Future
+from contextvars import copy_context
+from functools import partial
+from threading import Thread
+from types import ModuleType
+
+from pydantic_core import to_jsonable_python
+
+from tenure.core.action import Result
+from tenure.core.conversation import ToolDef
+from tenure.core.errors import BadInput
+from tenure.core.values import Json
+from tenure.sources.protocol import Invalid, Prepared, Scope
+from tenure.sources.results import described, result, silent
+from tenure.sources.signature import Signature
+
+
+class Functions:
+    def __init__(
+        self, name: str, module: ModuleType, timeout: float, wanted: Collection[str]
+    ) -> None:
+        self._name = name
+        self._timeout = timeout
+        self._signatures: dict[str, Signature] = {}
+        for tool, function in sorted(vars(module).items()):
+            if tool.startswith("_") or not inspect.isroutine(function):
+                continue
+            if tool not in wanted and getattr(function, "__module__", None) != module.__name__:
+                continue
+            try:
+                self._signatures[tool] = Signature(tool, function)
+            except Exception as error:
+                if tool in wanted:
+                    cause = described(error).partition("\n")[0]
+                    raise BadInput(
+                        f'Source "{name}": the function "{tool}" cannot be a tool: {cause}',
+                        next="Annotate each of its parameters with a type that JSON can express.",
+                    ) from error
+        self.tools: Mapping[str, ToolDef] = {
+            tool: signature.tool for tool, signature in self._signatures.items()
+        }
+
+    async def prepare(self, tool: str, arguments: Json, scope: Scope) -> Prepared | Invalid:
+        call = self._signatures[tool].bind(arguments)
+        return call if isinstance(call, Invalid) else Prepared(partial(self._run, tool, call))
+
+    async def _run(self, tool: str, call: Callable[[], object]) -> Result:
+        # In a task of its own, a function that ignores cancellation cannot outstay the timeout.
+        task = asyncio.create_task(_outcome(call))
+        try:
+            await asyncio.wait([task], timeout=self._timeout)
+            if not task.done():
+                raise silent(self._name, tool, self._timeout)
+            return task.result()
+        finally:
+            task.cancel()
+
+
+async def _outcome(call: Callable[[], object]) -> Result:
+    try:
+        value = call() if inspect.iscoroutinefunction(call) else await _in_thread(call)
+        return _as_result(await value if inspect.isawaitable(value) else value)
+    except (Exception, SystemExit, asyncio.CancelledError) as error:
+        return result(described(error), failed=True)
+
+
+async def _in_thread(call: Callable[[], object]) -> object:
+    """An executor's threads are joined at exit, so one that hangs would hold the process."""
+    future: Future[object] = Future()
+
+    def work() -> None:
+        if not future.set_running_or_notify_cancel():
+            return
+        try:
+            value = call()
+            # A generator's body runs as it is read, so it is read here and not on the loop.
+            future.set_result(value if inspect.isawaitable(value) else _as_result(value))
+        except BaseException as error:
+            future.set_result(result(described(error), failed=True))
+
+    Thread(target=copy_context().run, args=(work,), daemon=True).start()
+    return await asyncio.wrap_future(future)
+
+
+def _as_result(value: object) -> Result:
+    if isinstance(value, Result):
+        return result(value.text, failed=value.failed)
+    if inspect.isgenerator(value):
+        value = list(value)
+    try:
+        plain = to_jsonable_python(value, inf_nan_mode="null")
+    except ValueError as error:
+        return result(f"The tool ran, but its result is not JSON: {error}", failed=True)
+    return result(plain if isinstance(plain, str) else json.dumps(plain, ensure_ascii=False))
