@@ -79,7 +79,7 @@ def wrong(value: object, wanted: str) -> Slip:
     if value is REPEATED:
         return Slip("% is given twice. Keep one of them.")
     if is_null(value) or value == "":
-        return Slip(f"% has no value. Give it {wanted}, or leave it out.")
+        return Slip(f"% has no value. Give it {wanted}.")
     hint = ""
     if isinstance(value, dict) and wanted == "text":
         hint = ' Put a text that has ": " or braces in quotes.'

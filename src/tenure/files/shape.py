@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Collection
 from functools import cache, partial
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from msgspec import inspect
 
@@ -24,7 +24,7 @@ _HARMLESS_IF_EMPTY = frozenset(("description", "env"))
 def shaped(cls: type[T], data: object, whole: str, where: Callable[[Keys], str]) -> T:
     """`data` as a `cls`. Errors call it `whole`, and are placed by `where`."""
     try:
-        value: T = _reader_of(cls)(data)
+        value: T = _reader_of(cast(type, cls))(data)
     except Slip as slip:
         raise BadInput(f"{where(slip.keys)}: {slip.words(whole)}") from None
     return value

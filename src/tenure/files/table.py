@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
+from typing import Any, cast
 
 from msgspec import inspect
 
@@ -18,10 +19,12 @@ from tenure.files.scalars import shown
 from tenure.files.shape import PROSE, unknown
 from tenure.files.text import check_separators, spelling
 
-_KINDS = {field.encode_name: field.type for field in inspect.type_info(Case).fields}  # type: ignore[attr-defined]
+_CASE = cast(inspect.StructType, inspect.type_info(Case))
+_KINDS = {field.encode_name: field.type for field in _CASE.fields}
 _COLUMNS = {spelling(name): name for name in (*_KINDS, "id")}
 _SEPARATORS = ",;\t|"
 _TITLE_ROWS = 50
+_TOTALS = frozenset(("total", "totals", "subtotal", "grand total", "sum"))
 _SHEET_ERRORS = frozenset(("#NAME?", "#REF!", "#VALUE!", "#DIV/0!", "#N/A", "#NUM!", "#ERROR!"))
 # A spreadsheet that splits rows on semicolons would begin a cell here, inside our quotes.
 _HIDDEN_FORMULA = re.compile(r';(?=[\s"\\]*[-=+@])')
@@ -102,6 +105,11 @@ def record(header: list[str], cells: list[str], where: str) -> dict[str, object]
                 f"{where}: {shown(cell)} is in column {index + 1}, which has no name. Name the "
                 "column, or put double quotes around a cell that holds the separator."
             )
+        if header[index] == "goal" and cell.lower() in _TOTALS:
+            raise BadInput(
+                f'{where}: this looks like a row of totals. Remove it, or write ["{cell}"] if '
+                "that is the goal."
+            )
         if header[index] != "id":
             data[header[index]] = _value(header[index], cell, where)
     return data
@@ -148,7 +156,7 @@ def write(records: Sequence[Json]) -> str:
 
 def _cell(column: str, value: object) -> str:
     """Plain text where a spreadsheet and the reader both leave it alone, and otherwise JSON."""
-    items = value if isinstance(value, list | tuple) else [value]
+    items: Sequence[Any] = value if isinstance(value, list | tuple) else [value]
     if isinstance(value, str) or column in PROSE:
         if len(items) == 1 and _is_plain(items[0]):
             return str(items[0])
@@ -164,5 +172,6 @@ def _is_plain(text: str) -> bool:
         and text.isprintable()
         and not text.endswith(" ")
         and not _HIDDEN_FORMULA.search(text)
+        and text.lower() not in _TOTALS
         and spelling(text) not in _COLUMNS  # Or the row could pass for a repeated header.
     )

@@ -10,6 +10,8 @@ from tenure.files import limits
 Keys = tuple[str | int, ...]
 Lines = Mapping[Keys, int]
 
+_SAVE = 'Save the file with the encoding UTF-8 (in a spreadsheet, as "CSV UTF-8").'
+
 REPEATED = object()
 """Stands for the value of a key that was given twice, so that the error can say where."""
 
@@ -37,19 +39,16 @@ def read_text(path: Path, limit: int) -> str:
     try:
         text = data.decode("utf-8-sig")
     except UnicodeDecodeError as error:
-        raise _not_utf8(path, error.object.count(b"\n", 0, error.start)) from None
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise BadInput(f"{path.name}:{line}: this is not UTF-8 text. {_SAVE}") from None
     if "\0" in text:
-        raise _not_utf8(path, text.count("\n", 0, text.index("\0")))
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise BadInput(f"{path.name}:{line}: a zero byte shows this is not UTF-8 text. {_SAVE}")
+    if text.lstrip().startswith("```"):
+        raise BadInput(f"{path.name}:1: remove the Markdown fence (```) at the start and the end.")
     if not text.strip():
         raise BadInput(f"{path.name}:1: the file is empty.")
     return text.replace("\r\n", "\n").replace("\r", "\n")
-
-
-def _not_utf8(path: Path, lines_before: int) -> BadInput:
-    return BadInput(
-        f"{path.name}:{lines_before + 1}: this is not UTF-8 text. "
-        'Save the file with the encoding UTF-8 (in a spreadsheet, as "CSV UTF-8").'
-    )
 
 
 def check_separators(text: str, separators: str, name: str) -> None:

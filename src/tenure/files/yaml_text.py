@@ -43,6 +43,10 @@ def _explain(error: MarkedYAMLError, text: str) -> tuple[int, str]:
     row = text[mark.index - mark.column :].partition("\n")[0]
     if "'\\t'" in problem or row.lstrip(" ").startswith("\t"):
         return mark.line + 1, "it has a tab where only spaces may be"
+    near = text.split("\n", mark.line + 1)[: mark.line + 1]
+    for line in range(max(mark.line - 1, 0), len(near)):
+        if ":\xa0" in near[line] or near[line].lstrip(" ").startswith("\xa0"):
+            return line + 1, "it has a no-break space where an ordinary space must be"
     plain = (words for start, words in _PROBLEMS.items() if problem.startswith(start))
     if problem.startswith(("could not find", "found unexpected end")):
         mark = error.context_mark or mark
