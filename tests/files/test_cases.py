@@ -139,6 +139,7 @@ def test_input_past_a_limit_is_refused(read, monkeypatch):
         ("c.csv", "goal\na\nb\nc", "more than 2 cases"),
         ("c.jsonl", '{"goal": "a"}\n' * 3, "more than 2 cases"),
         ("c.json", "[" + "[]," * 200, "more than 200 separators"),
+        ("c.yaml", "- goal: a\n" * limits.YAML_SEPARATORS, "more than 400,000 separators"),
         ("c.jsonl", deep, "levels deep"),
     ]:
         with pytest.raises(BadInput, match=words):

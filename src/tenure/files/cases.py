@@ -31,7 +31,7 @@ _FORMATS: dict[str, Format] = {
     ".tsv": "csv",
 }
 _FIELDS = frozenset(Case.__struct_encode_fields__)
-_SPELLINGS = frozenset(map(spelling, _FIELDS))
+_SPELLINGS = frozenset(map(spelling, (*_FIELDS, "id")))
 _NOT_RAW_IN_YAML = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
 
 
@@ -69,10 +69,9 @@ def _case(data: object, where: Callable[[Keys], str]) -> Case:
 
 def _ignored(key: object, value: object) -> bool:
     """An `id` comes from the content, and exporters write null for a cell that is blank."""
-    if key in _FIELDS:
-        return is_null(value) and value != ""
-    word = spelling(str(key))
-    return word == "id" or (word in _SPELLINGS and is_null(value) and value != "")
+    if is_null(value) and value != "":
+        return spelling(str(key)) in _SPELLINGS
+    return key not in _FIELDS and spelling(str(key)) == "id"
 
 
 def _counted(items: Iterable[T], name: str) -> list[T]:
@@ -88,7 +87,7 @@ def _counted(items: Iterable[T], name: str) -> list[T]:
 
 def _from_json(text: str, name: str) -> Iterator[tuple[str, Case]]:
     def where(line: int, span: slice, keys: Keys) -> str:
-        if text.find("\n", span.start, span.stop) >= 0:
+        if span.stop - span.start < limits.MB:  # A huge case is placed by its first line.
             line = nearest_line(json_text.lines(text[span], line), keys)
         return f"{name}:{line}"
 
@@ -125,6 +124,8 @@ def write_cases(cases: Iterable[Case], format: Format) -> str:
 
 def _to_yaml(records: list[Json]) -> str:
     """Each value is written as JSON, which every version of YAML reads alike."""
+    from tenure.files import yaml_text
+
     text = "".join(
         f"{' ' if index else '-'} {key}: {json.dumps(value, ensure_ascii=False)}\n"
         for data in records
@@ -136,4 +137,5 @@ def _to_yaml(records: list[Json]) -> str:
             f"as YAML these cases pass {limits.YAML_CASE_FILE_BYTES // limits.MB} MB, and could "
             "not be read back. Write them as JSON Lines."
         )
+    yaml_text.check_size(text, "these cases as YAML")
     return text or "[]\n"

@@ -36,7 +36,7 @@ _DECODER = json.JSONDecoder(object_pairs_hook=_mapping, parse_float=Bare, parse_
 
 def load(text: str, name: str, *, numbered: bool = True) -> object:
     """The one value in `text`. Without `numbered`, errors name no line."""
-    check_separators(text, ",:[{", name)
+    check_separators(text, ",:[{", limits.SEPARATORS, name)
     try:
         return _DECODER.decode(text)
     except (json.JSONDecodeError, RecursionError) as error:
@@ -46,7 +46,7 @@ def load(text: str, name: str, *, numbered: bool = True) -> object:
 
 def items(text: str, name: str) -> Iterator[tuple[int, slice, object]]:
     """The line, span and value of each item of a list, or of values that follow one another."""
-    check_separators(text, ",:[{", name)
+    check_separators(text, ",:[{", limits.SEPARATORS, name)
     at = _skip(text, 0)
     listed = text.startswith("[", at)
     if listed:

@@ -24,7 +24,7 @@ _FREE_WORDS = {
 # No leading zero or plus: in free-form data those are postcodes and phone numbers.
 _FREE_NUMBER = re.compile(r"-?(0|[1-9][0-9]*|(?=\.[0-9]))(\.[0-9]*)?([eE][-+]?[0-9]+)?")
 _NOT_FINITE = re.compile(r"[-+]?\.(inf|nan)", re.IGNORECASE)
-_NUMBER = re.compile(r"[-+]?([0-9][0-9_]*\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
+_NUMBER = re.compile(r"[-+]?([0-9][0-9_]*(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]+)?")
 _THOUSANDS = re.compile(r"[1-9][0-9]{0,2}[.,][0-9]{3}")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _BOUNDS = (
@@ -110,7 +110,7 @@ def text(kind: inspect.StrType, value: object) -> str:
             f'{shown(value)} cannot be a name. Use at most 64 letters, digits, "_" and "-", '
             'and do not begin with "-".'
         )
-    return unicode(value)
+    return str(value) if value.isascii() else unicode(value)
 
 
 def truth(value: object) -> bool:
@@ -128,7 +128,7 @@ def number(kind: inspect.IntType | inspect.FloatType, value: object) -> float:
     typed = str(value).strip() if type(value) in (str, Bare, int, float) else ""
     if whole and _THOUSANDS.fullmatch(typed):
         raise Slip(f"% is {shown(value)}, which can be read in two ways. Write digits only.")
-    typed = re.sub(r",00?\Z", "", typed)
+    typed = typed.removesuffix(",00").removesuffix(",0")
     if not _NUMBER.fullmatch(typed):
         raise wrong(value, wanted)
     typed = typed.replace("_", "")

@@ -33,7 +33,7 @@ _NAME = re.compile(r"[A-Za-z_][\w-]*")
 
 def rows(text: str, name: str) -> Iterator[tuple[int, list[str], list[str]]]:
     """The line, header and cells of each row that holds a case."""
-    check_separators(text, _SEPARATORS + "\n", name)
+    check_separators(text, _SEPARATORS + "\n", limits.SEPARATORS, name)
     csv.field_size_limit(max(csv.field_size_limit(), limits.CASE_FILE_BYTES))
     separator, start = _find_header(text, name)
     header: list[str] = []

@@ -51,10 +51,10 @@ def read_text(path: Path, limit: int) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
-def check_separators(text: str, separators: str, name: str) -> None:
-    if sum(map(text.count, separators)) > limits.SEPARATORS:
+def check_separators(text: str, separators: str, limit: int, name: str) -> None:
+    if sum(map(text.count, separators)) > limit:
         raise BadInput(
-            f"{name}: it has more than {limits.SEPARATORS:,} separators (commas, brackets, line "
+            f"{name}: it has more than {limit:,} separators (commas, brackets, line "
             "ends and the like), which is the limit. Split it into smaller files."
         )
 

@@ -9,7 +9,7 @@ from ruamel.yaml.reader import ReaderError
 
 from tenure.core.errors import BadInput
 from tenure.files import limits
-from tenure.files.text import REPEATED, Bare, Keys, Lines
+from tenure.files.text import REPEATED, Bare, Keys, Lines, check_separators
 
 _TAGS = {None, "!", *(f"tag:yaml.org,2002:{kind}" for kind in ("str", "seq", "map"))}
 _PROBLEMS = {
@@ -22,8 +22,13 @@ _PROBLEMS = {
 }
 
 
+def check_size(text: str, name: str) -> None:
+    check_separators(text, ",:[{-", limits.YAML_SEPARATORS, name)
+
+
 def load(text: str, name: str) -> tuple[object, Lines]:
     """The file's one document, and the line of each key and list item in it."""
+    check_size(text, name)
     builder = _Builder(YAML(typ="safe", pure=True).parse(text), name)
     try:
         return builder.document(), builder.lines
