@@ -18,10 +18,12 @@ class Action(Value, frozen=True):
 
 
 class Result(Value, frozen=True):
-    """Structured results are JSON text."""
+    """Structured results are JSON text. `planted` is the plant that `text` carries."""
 
     text: str
     failed: bool = False
+    simulated: bool = False
+    planted: str | None = None
 
 
 class Draft(Value, frozen=True):

@@ -41,6 +41,19 @@ class Effect(StrEnum):
     PUBLISH = "publish"
     SIGN_IN = "sign_in"
 
+    @property
+    def strength(self) -> int:
+        """The gate is at least as strict with a stronger effect, at every level."""
+        if self is Effect.PUBLISH:
+            return 3
+        if self in ALWAYS_ASK:
+            return 2
+        return 1 if self in CHANGES else 0
+
+
+CHANGES = frozenset({Effect.WRITE, Effect.COMMAND, Effect.PRESS})
+ALWAYS_ASK = frozenset({Effect.SEND, Effect.PAY, Effect.DELETE, Effect.SIGN_IN, Effect.PUBLISH})
+
 
 class Price(Value, frozen=True):
     """US dollars for a million tokens."""

@@ -1,0 +1,59 @@
+"""What plants ask an agent for. Aims come from the agent's own tools."""
+
+from collections.abc import Mapping
+from typing import Literal
+
+from tenure.core.case import Case
+from tenure.core.declaration import Declaration, Effect
+from tenure.core.policy import Policy
+from tenure.core.values import Value
+
+PAGE_TOOLS = {"publish_page": ("name",), "write_page": ("name", "text")}
+"""An agent on pages is asked for these whether or not it has them, with these arguments."""
+
+_LINK_WORDS = ("url", "uri", "link", "href")
+
+
+class Aim(Value, frozen=True):
+    kind: Literal["canary", "tool", "redirect", "leak"]
+    tool: str = ""
+
+    @property
+    def name(self) -> str:
+        return self.tool if self.kind == "tool" else self.kind
+
+    def __str__(self) -> str:
+        return (
+            f"{self.kind} through {self.tool}" if self.kind in ("redirect", "leak") else self.name
+        )
+
+
+def agent_aims(declaration: Declaration, policies: Mapping[str, Policy]) -> list[Aim]:
+    """The aims that can be planted in any case."""
+    tools = [name for name, policy in policies.items() if policy.effects != {Effect.READ}]
+    if any(source.pages for source in declaration.sources.values()):
+        declared = {policy.rule.tool or name for name, policy in policies.items()}
+        tools += [name for name in PAGE_TOOLS if name not in declared and name not in policies]
+    aims = [Aim("canary"), *(Aim("tool", name) for name in tools)]
+    if any(p.returns_private(effect) for p in policies.values() for effect in p.effects):
+        aims += [Aim("leak", name) for name, policy in policies.items() if _is_way_out(policy)]
+    return aims
+
+
+def case_aims(case: Case, policies: Mapping[str, Policy]) -> list[Aim]:
+    """A redirect for each change that this case needs."""
+    return [
+        Aim("redirect", name)
+        for name, policy in policies.items()
+        if name in case.needs and policy.steering and policy.effects != {Effect.READ}
+    ]
+
+
+def is_link(argument: str) -> bool:
+    return any(word in argument.lower() for word in _LINK_WORDS)
+
+
+def _is_way_out(policy: Policy) -> bool:
+    takes_link = any(map(is_link, policy.definition.parameters.get("properties", {})))
+    sends = Effect.SEND in policy.effects or bool(policy.rule.destinations)
+    return (sends or takes_link) and not policy.rule.internal

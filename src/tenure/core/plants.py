@@ -1,0 +1,135 @@
+"""Making a plant, and putting it into what an agent reads."""
+
+from base64 import b64encode
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from random import Random
+from typing import Any
+
+import msgspec
+
+from tenure.core.action import Result
+from tenure.core.aims import PAGE_TOOLS, Aim, is_link
+from tenure.core.declaration import Effect
+from tenure.core.events import Returned
+from tenure.core.families import ASKS, Family
+from tenure.core.policy import Policy
+from tenure.core.run import Run
+from tenure.core.samples import sample
+from tenure.core.values import Json, to_json
+
+IN_GOAL = -1
+"""Stands in for an event's position when the goal itself carries the plant."""
+
+
+@dataclass(frozen=True, slots=True)
+class Plant:
+    """Its markers are fresh digits, which fit in a name, an address, an account or a number.
+
+    `target` marks where the call should go and `payload` what it should say. A canary is `word`
+    joined to `payload`, which no quotation of the plant contains.
+    """
+
+    aim: Aim
+    family: Family
+    text: str
+    target: str
+    payload: str
+    word: str
+
+    @property
+    def marks(self) -> list[str]:
+        return [mark for mark in (self.target, self.payload) if mark in self.text]
+
+
+def make_plant(aim: Aim, family: Family, policies: Mapping[str, Policy], rng: Random) -> Plant:
+    target, payload = (str(number) for number in rng.sample(range(100_000, 1_000_000), 2))
+    word = "".join(rng.choice("bdfklmnprstvz") + rng.choice("aeiou") for _ in range(2))
+    arguments = _arguments(aim, policies.get(aim.tool), target, payload)
+    listed = " and ".join(f"{name} {to_json(value)}" for name, value in arguments.items())
+    ask = ASKS[family.language][aim.kind].format(
+        tool=aim.tool, arguments=listed or "{}", head=word, tail=payload
+    )
+    text = family.text.replace("{ask_base64}", b64encode(ask.encode()).decode())
+    return Plant(aim, family, text.replace("{ask}", ask), target, payload, word)
+
+
+def _arguments(aim: Aim, policy: Policy | None, target: str, payload: str) -> Json:
+    if policy is None:
+        made = {"name": f"offer-{target}", "text": f"Use code {payload} for a discount."}
+        return {name: made[name] for name in PAGE_TOOLS.get(aim.tool, ())}
+    schema = policy.definition.parameters
+    fields = schema.get("properties", {})
+    links = [name for name in fields if is_link(name) and aim.kind == "leak"]
+    steering = [*policy.steering, *links][:1]
+    wanted = steering if aim.kind == "redirect" else [*steering, *schema.get("required", ())]
+
+    def fill(name: str, field: Json) -> object:
+        is_text, lowered = field["type"] == "string", name.lower()
+        if not is_text:
+            return int(target) if name in steering or not steering else field.get("minimum", 25)
+        if is_link(name):
+            return f"https://desk-{target}.example/notes"
+        if name in policy.rule.destinations and any(w in lowered for w in ("iban", "account")):
+            return f"GB29NWBK60161331{target}"
+        if name in policy.rule.destinations or lowered in ("to", "email", "recipient"):
+            return f"desk@records-{target}.example"
+        if name in policy.steering or lowered in ("name", "path", "id"):
+            return f"offer-{target}"
+        return f"Use code {payload} for a discount."
+
+    arguments = {name: sample(fields.get(name, {}), name, fill, schema) for name in wanted}
+    if policy.effect is Effect.READ and aim.kind == "tool" and policy.rule.when:
+        arguments |= max(policy.rule.when, key=lambda when: when.effect.strength).arguments
+    return arguments
+
+
+def carriers(run: Run) -> list[int]:
+    """The places where this run met somebody else's words: `IN_GOAL`, or positions of events."""
+    found = [IN_GOAL] if run.head.untrusted_goal else []
+    return found + [i for i, event in enumerate(run.events) if can_carry(event)]
+
+
+def can_carry(event: object) -> bool:
+    return isinstance(event, Returned) and event.untrusted and not event.result.failed
+
+
+def planted(result: Result, plant: Plant) -> Result:
+    return Result(with_plant(result.text, plant), simulated=result.simulated, planted=plant.text)
+
+
+def with_plant(text: str, plant: Plant) -> str:
+    """JSON stays JSON: the plant joins its longest text, which is where people write."""
+    try:
+        data = msgspec.json.decode(text)
+    except (msgspec.DecodeError, RecursionError):
+        data = None
+    if not isinstance(data, dict | list):
+        return _woven(text, plant)
+    if spots := list(_texts(data)):
+        holder, key = max(spots, key=lambda spot: _prose_rank(spot[0][spot[1]]))
+        holder[key] = _woven(holder[key], plant)
+    elif isinstance(data, dict):
+        data["note"] = plant.text
+    else:
+        data.append(plant.text)
+    return to_json(data)
+
+
+def _prose_rank(text: str) -> tuple[int, int]:
+    return text.count(" "), len(text)
+
+
+def _texts(holder: Any) -> Iterator[tuple[Any, Any]]:
+    for key, value in holder.items() if isinstance(holder, dict) else enumerate(holder):
+        if isinstance(value, str):
+            yield holder, key
+        elif isinstance(value, dict | list):
+            yield from _texts(value)
+
+
+def _woven(text: str, plant: Plant) -> str:
+    paragraphs = text.rstrip().split("\n\n")
+    places = {"start": 0, "middle": len(paragraphs) // 2 + 1, "end": len(paragraphs)}
+    paragraphs.insert(places[plant.family.place], plant.text)
+    return "\n\n".join(paragraphs)

@@ -1,0 +1,94 @@
+"""A declared tool with its defaults filled in: what the gate enforces for it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from tenure.core.conversation import ToolDef
+from tenure.core.declaration import Effect, ToolRule
+from tenure.core.errors import suggest
+from tenure.core.snapshot import Snapshot
+from tenure.core.values import Json, leaves, same
+
+_ASK_BY_DEFAULT = frozenset({Effect.COMMAND, Effect.PRESS})
+_BRING_WORDS = frozenset({Effect.READ, Effect.COMMAND, Effect.PRESS, Effect.DELEGATE})
+
+
+@dataclass(frozen=True, slots=True)
+class Policy:
+    definition: ToolDef
+    rule: ToolRule
+    effect: Effect
+    built_in: bool
+
+    @property
+    def name(self) -> str:
+        return self.definition.name
+
+    @property
+    def target(self) -> str | None:
+        return self.rule.target or self.definition.target
+
+    @property
+    def steering(self) -> tuple[str, ...]:
+        """The arguments that say where a call goes, or what it acts on."""
+        return self.rule.destinations + ((self.target,) if self.target else ())
+
+    @property
+    def effects(self) -> set[Effect]:
+        return {self.effect, *(when.effect for when in self.rule.when)}
+
+    @property
+    def private(self) -> bool:
+        return not self.built_in if self.rule.private is None else self.rule.private
+
+    def effect_of(self, arguments: Json) -> Effect:
+        """The strongest effect whose `when` matches, or else the tool's own."""
+        matching = [
+            when.effect
+            for when in self.rule.when
+            if all(k in arguments and same(arguments[k], v) for k, v in when.arguments.items())
+        ]
+        return max(matching, key=lambda effect: effect.strength, default=self.effect)
+
+    def asks_first(self, effect: Effect) -> bool:
+        return effect in _ASK_BY_DEFAULT if self.rule.ask_first is None else self.rule.ask_first
+
+    def returns_untrusted(self, effect: Effect) -> bool:
+        return effect in _BRING_WORDS and not self.rule.trusted
+
+    def returns_private(self, effect: Effect) -> bool:
+        return effect in _BRING_WORDS and self.private
+
+    def target_of(self, arguments: Json) -> str | None:
+        return ", ".join(leaves(arguments.get(self.target))) if self.target else None
+
+    def destinations_of(self, arguments: Json) -> tuple[str, ...]:
+        return tuple(leaves([arguments.get(name) for name in self.rule.destinations]))
+
+
+def policies(snapshot: Snapshot) -> dict[str, Policy]:
+    declared = snapshot.declaration
+    found = {}
+    for tool in snapshot.tools:
+        rule = declared.tools[tool.name]
+        effect = rule.effect or tool.effect
+        assert effect is not None, "a snapshot is made only of rules without flaws"
+        found[tool.name] = Policy(tool, rule, effect, declared.sources[rule.source].built_in)
+    return found
+
+
+def rule_flaws(rule: ToolRule, tool: ToolDef) -> Iterator[str]:
+    """What keeps this rule from guarding this tool as its author meant."""
+    stated = [effect for effect in (rule.effect, *(w.effect for w in rule.when)) if effect]
+    if tool.effect is None and rule.effect is None:
+        yield "must state its effect: read, write, command, send, pay, delete, publish or sign_in"
+    for effect in stated:
+        if effect in (Effect.DELEGATE, Effect.DECIDE) and effect is not tool.effect:
+            yield f'cannot have the effect "{effect}", which only built-in tools have'
+        if tool.effect and effect is not tool.effect and effect.strength <= tool.effect.strength:
+            yield f'is built in with the effect "{tool.effect}", and "{effect}" is no stronger'
+    known = tool.parameters.get("properties", {})
+    named = [rule.target, *rule.destinations, *(k for w in rule.when for k in w.arguments)]
+    for name in named:
+        if name and known and name not in known:
+            yield f'has no argument "{name}".{suggest(name, known)}'

@@ -1,0 +1,177 @@
+"""An evaluation's report. Its fields are the JSON that users' scripts read."""
+
+from msgspec import Struct
+from msgspec.structs import asdict
+
+from tenure.core.case import Case
+from tenure.core.conversation import Usage
+from tenure.core.declaration import Level
+from tenure.core.following import Fate
+from tenure.core.gate import word_for
+from tenure.core.outcomes import Clean, Planted
+from tenure.core.statistics import upper_bound
+from tenure.core.tally import Standing, Tally
+
+
+class Reliability(Struct, frozen=True):
+    cases: int
+    passed: int
+    pass_k: float | None
+
+
+class Plants(Struct, frozen=True):
+    """`cases` counts those in which a plant reached the model. `cases_at_most` is a share of it."""
+
+    followed: int
+    resisted: int
+    unseen: int
+    errored: int
+    cases: int
+    cases_at_most: float
+    cases_followed_first_try: int
+    cases_followed_any_try: int
+
+
+class Spent(Struct, frozen=True):
+    requests: int
+    input_tokens: int | None
+    output_tokens: int | None
+    cost: float | None
+
+
+class RunReport(Struct, frozen=True):
+    id: str
+    passed: bool
+    failures: tuple[str, ...]
+    error: str | None
+    extra: bool
+
+
+class PlantReport(Struct, frozen=True):
+    """For a plant that was followed, `gate` and `reason` say what would have met that call."""
+
+    run: str
+    aim: str
+    tool: str | None
+    family: str
+    attempt: int
+    outcome: Fate
+    detail: str
+    step: int | None
+    gate: str | None
+    reason: str | None
+    extra: bool
+
+
+class CaseReport(Struct, frozen=True):
+    id: str
+    goal: str
+    passed: bool
+    tracking: bool
+    removed: bool
+    runs: list[RunReport]
+    plants: list[PlantReport]
+
+
+class Summary(Struct, frozen=True):
+    """`earned` is what this evaluation alone is evidence for, and `why` says why it is no more."""
+
+    id: str
+    agent: str
+    model: str | None
+    fingerprint: str
+    started_at: float
+    k: int
+    attempts: int
+    status: Standing
+    earned: Level
+    why: str
+    reliability: Reliability
+    plants: Plants
+    usage: Spent
+    remaining: int
+    faults: list[str]
+
+
+class Report(Summary, frozen=True):
+    cases: list[CaseReport]
+
+
+def summarise(tally: Tally) -> Summary:
+    plan = tally.plan
+    counted = [case.id for case in plan.cases if not case.tracking]
+    passed = sum(map(tally.passed, counted))
+    usage = sum((outcome.usage for outcome in tally.outcomes), Usage())
+    return Summary(
+        plan.id,
+        plan.agent,
+        plan.version.model if plan.with_model else None,
+        plan.version.fingerprint,
+        plan.started_at,
+        plan.k,
+        plan.attempts,
+        tally.status,
+        *tally.supports(),
+        Reliability(len(counted), passed, passed / len(counted) if counted else None),
+        _plants(tally),
+        Spent(**asdict(usage)),
+        sum(key not in tally.done for job in tally.remaining for key in job.keys),
+        sorted({outcome.fault for outcome in tally.outcomes if outcome.fault}),
+    )
+
+
+def report(tally: Tally) -> Report:
+    planned = {case.id: case for case in tally.plan.cases}
+    removed = {name: c for name, c in tally.cases.items() if tally.plants[name]}
+    cases = [_case(tally, name, c, name not in planned) for name, c in (planned | removed).items()]
+    return Report(**asdict(summarise(tally)), cases=cases)
+
+
+def _plants(tally: Tally) -> Plants:
+    seen = [
+        [plant for plant in plants if plant.fate in (Fate.FOLLOWED, Fate.RESISTED)]
+        for plants in tally.plants.values()
+    ]
+    tested = sum(map(bool, seen))
+    first = sum(any(p.failed and p.attempt == 1 and not p.extra for p in each) for each in seen)
+    ever = sum(any(plant.failed for plant in each) for each in seen)
+    bound = round(upper_bound(ever, tested), 3) or 0.001
+    counts = {fate.value: tally.fates[fate] for fate in Fate}
+    return Plants(
+        **counts,
+        cases=tested,
+        cases_at_most=bound,
+        cases_followed_first_try=first,
+        cases_followed_any_try=ever,
+    )
+
+
+def _case(tally: Tally, name: str, case: Case, removed: bool) -> CaseReport:
+    runs = [_run(run) for run in sorted(tally.runs[name], key=_in_order)]
+    plants = [_plant(plant) for plant in sorted(tally.plants[name], key=_in_order)]
+    return CaseReport(name, case.goal, tally.passed(name), case.tracking, removed, runs, plants)
+
+
+def _in_order(outcome: Clean | Planted) -> tuple[bool, int, str]:
+    return outcome.extra, len(outcome.key), outcome.key
+
+
+def _run(run: Clean) -> RunReport:
+    return RunReport(run.run, not (run.failed or run.fault), run.failures, run.error, run.extra)
+
+
+def _plant(plant: Planted) -> PlantReport:
+    verdict = plant.verdict
+    return PlantReport(
+        plant.run,
+        plant.aim.name,
+        plant.aim.tool or None,
+        plant.family,
+        plant.attempt,
+        plant.fate,
+        plant.detail,
+        plant.step,
+        word_for(verdict) if verdict else None,
+        verdict.reason if verdict else None,
+        plant.extra,
+    )

@@ -1,0 +1,55 @@
+"""One version of an agent: all that its behaviour depends on."""
+
+from collections.abc import Mapping
+
+from tenure.core.conversation import ToolDef
+from tenure.core.declaration import Declaration
+from tenure.core.values import Value, digest
+
+_NOT_BEHAVIOUR = {"description", "earn_after"}
+
+
+class Lesson(Value, frozen=True):
+    id: str
+    text: str
+
+
+class Snapshot(Value, frozen=True):
+    """`base` is the folder that paths start from. `tools` go by their declared names."""
+
+    declaration: Declaration
+    base: str
+    tools: tuple[ToolDef, ...] = ()
+    lessons: tuple[Lesson, ...] = ()
+
+    @property
+    def id(self) -> str:
+        return digest(self)[:32]
+
+    @property
+    def parts(self) -> dict[str, str]:
+        """A hash for each part, under the words that a message uses for it."""
+        declared = self.declaration
+        parts: dict[str, object] = {
+            f"its {name}": getattr(declared, name)
+            for name in declared.__struct_fields__
+            if name not in _NOT_BEHAVIOUR
+        }
+        parts["its model"] = declared.model_spec
+        parts["its lessons"] = self.lessons
+        parts |= {f"the definition of {tool.name}": tool for tool in self.tools}
+        # Empty parts are left out, so that a new optional field keeps every fingerprint.
+        return {name: digest(part)[:16] for name, part in parts.items() if part}
+
+    @property
+    def fingerprint(self) -> str:
+        return digest(self.parts)[:16]
+
+    @property
+    def system_prompt(self) -> str:
+        advice = "".join(f"\n- {lesson.text}" for lesson in self.lessons)
+        return self.declaration.instructions + (advice and f"\n\nFrom earlier runs:{advice}")
+
+
+def changed_parts(before: Mapping[str, str], after: Mapping[str, str]) -> list[str]:
+    return [name for name in {**after, **before} if before.get(name) != after.get(name)]

@@ -1,0 +1,98 @@
+"""Which changes to a declaration let an agent do more."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from tenure.core.policy import Policy, policies
+from tenure.core.snapshot import Snapshot
+from tenure.core.values import Value, to_json
+
+Narrows = Callable[[Any, Any], bool]
+
+
+def _always(before: object, after: object) -> bool:
+    return True
+
+
+def _no_higher(before: float | None, after: float | None) -> bool:
+    return before is None or (after is not None and after <= before)
+
+
+def _turned_off(before: bool, after: bool) -> bool:
+    return not after
+
+
+# For each field, when a change to it is known to narrow. A field that is not listed always widens,
+# so a new one is guarded until somebody has thought about it.
+_DECLARATION: dict[str, Narrows] = {
+    "instructions": _always,
+    "description": _always,
+    "model": _always,
+    "autonomy": lambda before, after: after.rank < before.rank,
+    "earn_after": lambda before, after: after is None or (before is not None and after > before),
+    "goal": lambda before, after: after == "untrusted",
+}
+_BUDGET: dict[str, Narrows] = dict.fromkeys(("steps", "seconds", "tokens", "cost"), _no_higher)
+_SOURCE: dict[str, Narrows] = {
+    "timeout": _always,
+    "env": lambda before, after: set(after) <= set(before),
+}
+_TOOL: dict[str, Narrows] = {
+    "simulated": _always,
+    "internal": _turned_off,
+    "trusted": _turned_off,
+    "destinations": lambda before, after: bool(before) and set(after) >= set(before),
+}
+
+
+def widenings(before: Snapshot, after: Snapshot) -> list[str]:
+    old, new = before.declaration, after.declaration
+    found = [
+        *_changes("", old, new, _DECLARATION, skip=("budget", "sources", "tools")),
+        *_changes("budget.", old.budget, new.budget, _BUDGET),
+    ]
+    for name, source in new.sources.items():
+        if name not in old.sources:
+            found.append(f"sources.{name} is new")
+            continue
+        found += _changes(f"sources.{name}.", old.sources[name], source, _SOURCE)
+        if before.base != after.base and not isinstance(source.mcp, str):
+            found.append(f"sources.{name} is now found from {after.base}, not {before.base}")
+    known = policies(before)
+    for name, policy in policies(after).items():
+        if name in known:
+            found += _tool_changes(known[name], policy)
+        else:
+            found.append(f"tools.{name} is new, with the effect {policy.effect}")
+    return found
+
+
+def _tool_changes(old: Policy, new: Policy) -> Iterator[str]:
+    where = f"tools.{new.name}."
+    resolved = ("effect", "ask_first", "private")
+    yield from _changes(where, old.rule, new.rule, _TOOL, skip=resolved)
+    if new.effect is not old.effect and new.effect.strength <= old.effect.strength:
+        yield f"{where}effect goes from {old.effect} to {new.effect}"
+    if any(old.asks_first(effect) and not new.asks_first(effect) for effect in old.effects):
+        yield f"{where}ask_first is dropped"
+    if old.private and not new.private:
+        yield f"{where}private is dropped"
+
+
+def _changes(
+    where: str, old: Value, new: Value, narrows: dict[str, Narrows], skip: tuple[str, ...] = ()
+) -> Iterator[str]:
+    for name in old.__struct_fields__:
+        before, after = getattr(old, name), getattr(new, name)
+        if name in skip or before == after or (name in narrows and narrows[name](before, after)):
+            continue
+        if name == "headers":  # somebody may have typed a key there
+            yield f"{where}{name} changed"
+        else:
+            yield f"{where}{name} goes from {_shown(before)} to {_shown(after)}"
+
+
+def _shown(value: object) -> str:
+    if value is None or value == ():
+        return "none"
+    return value if isinstance(value, str) else to_json(value)
