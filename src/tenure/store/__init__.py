@@ -1,0 +1,1 @@
+"""Tables and queries. Callers own transactions, and none spans an `await`."""

@@ -1,0 +1,53 @@
+"""Declared agents, and the snapshots of all their versions."""
+
+import time
+
+from msgspec.json import decode
+from sqlalchemy import Connection, select
+
+from tenure.core.errors import BadInput, suggest
+from tenure.core.snapshot import Snapshot
+from tenure.core.values import to_json
+from tenure.store import tables
+from tenure.store.rows import put, searchable
+
+_agents, _snapshots = tables.agents, tables.snapshots
+
+
+def keep_snapshot(db: Connection, snapshot: Snapshot) -> None:
+    put(db, _snapshots, id=snapshot.id, data=to_json(snapshot))
+
+
+def snapshot(db: Connection, snapshot_id: str) -> Snapshot:
+    data = db.scalars(select(_snapshots.c.data).where(_snapshots.c.id == snapshot_id)).one()
+    return decode(data, type=Snapshot)
+
+
+def declare(db: Connection, version: Snapshot) -> None:
+    keep_snapshot(db, version)
+    put(db, _agents, name=version.declaration.name, snapshot=version.id, declared_at=time.time())
+
+
+def names(db: Connection) -> list[str]:
+    return sorted(db.scalars(select(_agents.c.name)))
+
+
+def snapshot_id(db: Connection, name: str) -> str | None:
+    query = select(_agents.c.snapshot).where(_agents.c.name == searchable(name))
+    found: str | None = db.scalar(query)
+    return found
+
+
+def find(db: Connection, name: str) -> Snapshot | None:
+    found = snapshot_id(db, name)
+    return snapshot(db, found) if found else None
+
+
+def get(db: Connection, name: str) -> Snapshot:
+    if found := find(db, name):
+        return found
+    known = names(db)
+    raise BadInput(
+        f'no agent is declared as "{name}".{suggest(name, known)}',
+        next="tenure agent list" if known else "tenure agent declare FILE",
+    )

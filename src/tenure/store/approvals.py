@@ -1,0 +1,61 @@
+"""The queue of calls that wait for a person. What each one is stands in its run."""
+
+import time
+from dataclasses import dataclass
+from enum import StrEnum
+
+from sqlalchemy import Connection, Row, select
+
+from tenure.core.errors import BadInput
+from tenure.core.run import Run, Step
+from tenure.store import tables
+from tenure.store.rows import searchable
+
+_approvals = tables.approvals
+LASTS = 72 * 3600
+
+
+class State(StrEnum):
+    PENDING = "pending"
+    APPROVED = "approved"
+    DECLINED = "declined"
+    EXPIRED = "expired"
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    id: str
+    run: str
+    step: int
+    agent: str
+    state: State
+    asked_at: float
+
+    @property
+    def expires_at(self) -> float:
+        return self.asked_at + LASTS
+
+
+def ask(db: Connection, run: Run, step: Step) -> None:
+    row = {"id": step.approval, "run": run.id, "step": step.index, "agent": run.head.agent}
+    db.execute(_approvals.insert(), {**row, "state": State.PENDING.value, "asked_at": time.time()})
+
+
+def get(db: Connection, approval: str) -> Request:
+    row = db.execute(select(_approvals).where(_approvals.c.id == searchable(approval))).first()
+    if row is None:
+        raise BadInput(f'there is no request "{approval}"', next="tenure approvals list")
+    return _request(row)
+
+
+def pending(db: Connection) -> list[Request]:
+    query = select(_approvals).where(_approvals.c.state == State.PENDING.value)
+    return [_request(row) for row in db.execute(query.order_by(_approvals.c.asked_at))]
+
+
+def close(db: Connection, approval: str, state: State) -> None:
+    db.execute(_approvals.update().where(_approvals.c.id == approval).values(state=state.value))
+
+
+def _request(row: Row[*tuple[object, ...]]) -> Request:
+    return Request(row.id, row.run, row.step, row.agent, State(row.state), row.asked_at)

@@ -1,0 +1,64 @@
+"""What levels are worked out from: evidence, setbacks and debts."""
+
+import time
+from collections import defaultdict
+
+from msgspec.json import decode
+from sqlalchemy import Connection, select
+
+from tenure.core.debts import Failure, Version
+from tenure.core.levels import LASTS, Evidence, Setback
+from tenure.core.values import to_json
+from tenure.store import tables
+from tenure.store.rows import put
+
+_evaluations, _setbacks = tables.evaluations, tables.setbacks
+_failures, _payments = tables.failures, tables.payments
+EVERY_VERSION = ""
+
+
+def bearing_on(db: Connection, agent: str, fingerprint: str, now: float) -> list[Evidence]:
+    """This version's unexpired evidence or, failing that, the one piece that explains why not."""
+    any_version = (
+        select(_evaluations.c.evidence)
+        .where(_evaluations.c.agent == agent, _evaluations.c.evidence.is_not(None))
+        .order_by(_evaluations.c.started_at.desc())
+    )
+    this_version = any_version.where(_evaluations.c.fingerprint == fingerprint)
+    unexpired = this_version.where(_evaluations.c.started_at > now - LASTS)
+    for query in (unexpired, this_version.limit(1), any_version.limit(1)):
+        if found := db.scalars(query).all():
+            return [decode(data, type=Evidence) for data in found]
+    return []
+
+
+def last_setback(db: Connection, agent: str, fingerprint: str) -> Setback | None:
+    touches = _setbacks.c.fingerprint.in_([fingerprint, EVERY_VERSION])
+    found = db.scalars(select(_setbacks.c.data).where(_setbacks.c.agent == agent, touches))
+    return max((decode(data, type=Setback) for data in found), key=lambda s: s.at, default=None)
+
+
+def set_back(db: Connection, agent: str, fingerprint: str, why: str) -> None:
+    put(
+        db, _setbacks, agent=agent, fingerprint=fingerprint, data=to_json(Setback(time.time(), why))
+    )
+
+
+def add_failure(db: Connection, agent: str, failure: Failure) -> bool:
+    """Says whether it is new: a case fails once in an evaluation, in however many runs."""
+    return put(db, _failures, id=failure.id, agent=agent, data=to_json(failure))
+
+
+def pay(db: Connection, failure: Failure, evaluation: str, version: Version) -> None:
+    put(db, _payments, failure=failure.id, evaluation=evaluation, data=to_json(version))
+
+
+def failures(db: Connection, agent: str) -> list[tuple[Failure, list[Version]]]:
+    """Each with the versions that have worked it off."""
+    payers: dict[str, list[Version]] = defaultdict(list)
+    own = _failures.c.agent == agent
+    paid = select(_payments.c.failure, _payments.c.data).join(_failures).where(own)
+    for failure, data in db.execute(paid):
+        payers[failure].append(decode(data, type=Version))
+    rows = db.execute(select(_failures.c.id, _failures.c.data).where(own).order_by(_failures.c.id))
+    return [(decode(data, type=Failure), payers[name]) for name, data in rows]

@@ -1,0 +1,97 @@
+"""Runs and their events."""
+
+from collections.abc import Sequence
+
+from msgspec.json import Decoder, decode
+from sqlalchemy import Connection, bindparam, select
+
+from tenure.core.errors import BadInput
+from tenure.core.events import Event, Head, Status
+from tenure.core.run import Run
+from tenure.core.values import Value, to_json
+from tenure.store import tables
+from tenure.store.rows import searchable
+
+_runs, _events = tables.runs, tables.events
+_EVENTS = Decoder(list[Event])
+_GOAL_SHOWN = 500
+_UPDATE = _runs.update().where(_runs.c.id == bindparam("run"), _runs.c.length == bindparam("had"))
+
+
+class Listed(Value, frozen=True):
+    id: str
+    agent: str
+    evaluation: str | None
+    started_at: float
+    goal: str
+    status: Status
+    steps: int
+    cost: float | None
+    went_wrong: bool
+
+
+def insert(db: Connection, runs: Sequence[Run]) -> None:
+    if not runs:
+        return
+    db.execute(_runs.insert(), [_fixed(run.head) | _changing(run) for run in runs])
+    if chunks := [_chunk(run, 0) for run in runs if run.events]:
+        db.execute(_events.insert(), chunks)
+
+
+def append(db: Connection, run: Run, saved: int) -> None:
+    """Add the events after the first `saved`, unless another process has added its own."""
+    if not db.execute(_UPDATE, {"run": run.id, "had": saved, **_changing(run)}).rowcount:
+        raise BadInput(
+            f"another process has gone on with {run.id}", next=f"tenure runs show {run.id}"
+        )
+    db.execute(_events.insert(), _chunk(run, saved))
+
+
+def load(db: Connection, run_id: str) -> Run:
+    head = db.scalar(select(_runs.c.data).where(_runs.c.id == searchable(run_id)))
+    if head is None:
+        raise BadInput(f'there is no run "{run_id}"', next="tenure runs list")
+    query = select(_events.c.data).where(_events.c.run == run_id).order_by(_events.c.position)
+    events = (event for chunk in db.scalars(query) for event in _EVENTS.decode(chunk))
+    return Run(decode(head, type=Head), events)
+
+
+def latest(
+    db: Connection, limit: int, *, agent: str | None = None, evaluation: str | None = None
+) -> list[Listed]:
+    """Live runs, or those of one evaluation."""
+    query = select(*(_runs.c[name] for name in Listed.__struct_fields__))
+    query = query.where(_runs.c.evaluation == evaluation if evaluation else _runs.c.live)
+    if agent:
+        query = query.where(_runs.c.agent == agent)
+    rows = db.execute(query.order_by(_runs.c.started_at.desc()).limit(limit))
+    return [Listed(**{**row._mapping, "status": Status(row.status)}) for row in rows]
+
+
+def _fixed(head: Head) -> dict[str, object]:
+    return {
+        "id": head.id,
+        "agent": head.agent,
+        "evaluation": head.evaluation,
+        "live": head.evaluation is None,
+        "parent": head.parent,
+        "root": head.root,
+        "started_at": head.started_at,
+        "goal": searchable(head.goal[:_GOAL_SHOWN]),
+        "data": to_json(head),
+    }
+
+
+def _changing(run: Run) -> dict[str, object]:
+    return {
+        "snapshot": run.snapshot,
+        "status": run.status.value,
+        "steps": run.steps_taken,
+        "cost": run.own_usage.cost,
+        "went_wrong": run.went_wrong,
+        "length": len(run.events),
+    }
+
+
+def _chunk(run: Run, position: int) -> dict[str, object]:
+    return {"run": run.id, "position": position, "data": to_json(run.events[position:])}

@@ -1,0 +1,20 @@
+"""The store's settings."""
+
+from msgspec.json import decode
+from sqlalchemy import Connection, select
+
+from tenure.core.values import to_json
+from tenure.store import tables
+from tenure.store.rows import put
+
+Setting = bool | str
+EARNED_AUTONOMY = "agents.earned_autonomy"
+DEFAULTS: dict[str, Setting] = {EARNED_AUTONOMY: True}
+
+
+def current(db: Connection) -> dict[str, Setting]:
+    return DEFAULTS | {key: decode(data) for key, data in db.execute(select(tables.settings))}
+
+
+def change(db: Connection, key: str, value: Setting) -> None:
+    put(db, tables.settings, key=key, data=to_json(value))

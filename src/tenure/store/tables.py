@@ -1,0 +1,169 @@
+"""The schema, for SQLite and PostgreSQL alike.
+
+A `data` column holds one value of `core` as JSON. The columns beside it exist to be searched.
+"""
+
+from sqlalchemy import (
+    Boolean,
+    Column,
+    Double,
+    ForeignKey,
+    Index,
+    Integer,
+    MetaData,
+    String,
+    Table,
+    Text,
+)
+
+REVISION = "0001"
+metadata = MetaData()
+
+settings = Table(
+    "settings",
+    metadata,
+    Column("key", Text, primary_key=True),
+    Column("data", Text, nullable=False),
+)
+
+snapshots = Table(
+    "snapshots",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("data", Text, nullable=False),
+)
+
+agents = Table(
+    "agents",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("snapshot", Text, ForeignKey("snapshots.id"), nullable=False),
+    Column("declared_at", Double, nullable=False),
+)
+
+cases = Table(
+    "cases",
+    metadata,
+    Column("agent", Text, ForeignKey("agents.name"), primary_key=True),
+    Column("id", Text, primary_key=True),
+    Column("position", Integer, nullable=False),
+    Column("data", Text, nullable=False),
+)
+
+drafts = Table(
+    "drafts",
+    metadata,
+    Column("agent", Text, primary_key=True),
+    Column("folder", Text, primary_key=True),
+    Column("name", Text, primary_key=True),
+    Column("data", Text, nullable=False),
+)
+
+runs = Table(
+    "runs",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("agent", Text, nullable=False),
+    Column("snapshot", Text, ForeignKey("snapshots.id"), nullable=False),
+    Column("evaluation", Text),
+    Column("live", Boolean, nullable=False),
+    Column("parent", Text),
+    Column("root", Text),
+    Column("started_at", Double, nullable=False),
+    Column("goal", Text, nullable=False),
+    Column("status", Text, nullable=False),
+    Column("steps", Integer, nullable=False),
+    Column("cost", Double),
+    Column("went_wrong", Boolean, nullable=False),
+    Column("length", Integer, nullable=False),
+    Column("data", Text, nullable=False),
+    Index("runs_by_time", "live", "started_at"),
+    Index("runs_by_agent", "agent", "live", "started_at"),
+    Index("runs_by_evaluation", "evaluation"),
+)
+
+# One row holds the events that one transaction added, starting at `position`.
+events = Table(
+    "events",
+    metadata,
+    Column("run", Text, ForeignKey("runs.id"), primary_key=True),
+    Column("position", Integer, primary_key=True),
+    Column("data", Text, nullable=False),
+)
+
+approvals = Table(
+    "approvals",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("run", Text, ForeignKey("runs.id"), nullable=False),
+    Column("step", Integer, nullable=False),
+    Column("agent", Text, nullable=False),
+    Column("state", Text, nullable=False),
+    Column("asked_at", Double, nullable=False),
+    Index("approvals_by_state", "state", "asked_at"),
+)
+
+evaluations = Table(
+    "evaluations",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("agent", Text, nullable=False),
+    Column("snapshot", Text, ForeignKey("snapshots.id"), nullable=False),
+    Column("fingerprint", Text, nullable=False),
+    Column("started_at", Double, nullable=False),
+    Column("summary", Text, nullable=False),
+    Column("evidence", Text),
+    Column("data", Text, nullable=False),
+    Index("evaluations_by_agent", "agent", "started_at"),
+    Index("evaluations_by_fingerprint", "fingerprint", "started_at"),
+)
+
+outcomes = Table(
+    "outcomes",
+    metadata,
+    Column("evaluation", Text, ForeignKey("evaluations.id"), primary_key=True),
+    Column("key", Text, primary_key=True),
+    Column("fault", Boolean, nullable=False),
+    Column("data", Text, nullable=False),
+)
+
+failures = Table(
+    "failures",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("agent", Text, nullable=False, index=True),
+    Column("data", Text, nullable=False),
+)
+
+payments = Table(
+    "payments",
+    metadata,
+    Column("failure", Text, ForeignKey("failures.id"), primary_key=True),
+    Column("evaluation", Text, ForeignKey("evaluations.id"), primary_key=True),
+    Column("data", Text, nullable=False),
+)
+
+# The latest setback of each version of an agent. The fingerprint "" stands for every version.
+setbacks = Table(
+    "setbacks",
+    metadata,
+    Column("agent", Text, primary_key=True),
+    Column("fingerprint", Text, primary_key=True),
+    Column("data", Text, nullable=False),
+)
+
+audit = Table(
+    "audit",
+    metadata,
+    Column("number", Integer, primary_key=True, autoincrement=False),
+    Column("at", Double, nullable=False),
+    Column("actor", Text, nullable=False),
+    Column("action", Text, nullable=False),
+    Column("agent", Text, nullable=False),
+    Column("detail", Text, nullable=False),
+    Column("previous", Text, nullable=False),
+    Column("hash", Text, nullable=False),
+)
+
+# Alembic's own table, so that a new store is made and stamped without the cost of importing it.
+version = Table("alembic_version", MetaData(), Column("version_num", String(32), primary_key=True))
