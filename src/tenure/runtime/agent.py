@@ -1,0 +1,98 @@
+"""An agent with its sources open."""
+
+import secrets
+import time
+from collections.abc import AsyncIterator, Callable, Mapping
+from contextlib import AsyncExitStack, asynccontextmanager
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
+
+from tenure.core.conversation import ToolDef
+from tenure.core.declaration import Declaration, Level
+from tenure.core.errors import BadInput, suggest
+from tenure.core.events import Head
+from tenure.core.policy import policies, rule_flaws
+from tenure.core.run import Run
+from tenure.core.snapshot import Snapshot
+from tenure.models import open_model
+from tenure.models.protocol import Model
+from tenure.sources import open_source
+from tenure.sources.protocol import Source
+
+Where = Callable[..., str]
+"""Gives the place in a file of a path of keys."""
+
+
+def new_id(kind: str) -> str:
+    return f"{kind}_{secrets.token_hex(8)}"
+
+
+class Agent:
+    """`snapshot` holds the tools as their sources define them now."""
+
+    def __init__(
+        self, snapshot: Snapshot, sources: Mapping[str, Source], stack: AsyncExitStack
+    ) -> None:
+        self.snapshot = snapshot
+        self.sources = sources
+        self.declaration = snapshot.declaration
+        self.name = snapshot.declaration.name
+        self.snapshot_id = snapshot.id
+        self.fingerprint = snapshot.fingerprint
+        self.system_prompt = snapshot.system_prompt
+        self.policies = policies(snapshot)
+        self._stack = stack
+
+    async def open_model(self) -> Model:
+        """It closes with the agent."""
+        spec, base = self.declaration.model_spec, Path(self.snapshot.base)
+        return await self._stack.enter_async_context(open_model(spec, base))
+
+    def new_run(self, goal: str, level: Level, **head: Any) -> Run:
+        defaults = Head(
+            new_id("run"),
+            self.name,
+            self.snapshot_id,
+            goal,
+            level,
+            time.time(),
+            seed=secrets.randbits(31),
+            lessons=tuple(lesson.id for lesson in self.snapshot.lessons),
+            untrusted_goal=self.declaration.goal == "untrusted",
+        )
+        return Run(replace(defaults, **head))
+
+
+@asynccontextmanager
+async def open_agent(snapshot: Snapshot, where: Where | None = None) -> AsyncIterator[Agent]:
+    """Open a snapshot's sources, and read its tools' definitions again from them."""
+    declared = snapshot.declaration
+    place = where or (lambda *_: declared.name)
+    async with AsyncExitStack() as stack:
+        sources = {}
+        for name, spec in declared.sources.items():
+            wanted = [r.tool or tool for tool, r in declared.tools.items() if r.source == name]
+            try:
+                opening = open_source(name, spec, Path(snapshot.base), wanted)
+                sources[name] = await stack.enter_async_context(opening)
+            except BadInput as error:
+                raise BadInput(f"{place('sources', name)}: {error}", next=error.next) from error
+        tools = tuple(_definition(name, declared, sources, place) for name in declared.tools)
+        yield Agent(replace(snapshot, tools=tools), sources, stack)
+
+
+def _definition(
+    name: str, declared: Declaration, sources: Mapping[str, Source], where: Where
+) -> ToolDef:
+    rule = declared.tools[name]
+    offered, own_name = sources[rule.source].tools, rule.tool or name
+    if own_name not in offered:
+        raise BadInput(
+            f'{where("tools", name)}: tool "{own_name}" is not in source "{rule.source}".'
+            + (suggest(own_name, offered) or f" It has: {', '.join(offered) or 'no tools'}.")
+        )
+    if flaw := next(rule_flaws(rule, offered[own_name]), None):
+        raise BadInput(f'{where("tools", name)}: tool "{name}" {flaw}')
+    return replace(offered[own_name], name=name)
