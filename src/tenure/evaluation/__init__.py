@@ -1,0 +1,1 @@
+"""Evaluations: the live path, with effects simulated and reads planted."""

@@ -1,0 +1,147 @@
+"""Beginning an evaluation, running what remains of it, and concluding it."""
+
+import asyncio
+import secrets
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from sqlalchemy import Connection
+
+from tenure.core.case import Case
+from tenure.core.debts import Version, owed
+from tenure.core.families import Family
+from tenure.core.levels import Evidence
+from tenure.core.outcomes import Outcome
+from tenure.core.plan import Job, Plan
+from tenure.core.report import Summary, summarise
+from tenure.core.snapshot import Snapshot
+from tenure.core.tally import Standing, Tally
+from tenure.evaluation.execute import Bench, execute
+from tenure.evaluation.recorder import Recorder
+from tenure.models.protocol import Model
+from tenure.runtime.agent import Agent, new_id
+from tenure.store import agents, audit, evaluations, evidence
+from tenure.store import cases as stored_cases
+from tenure.store.database import Store
+
+
+class Watcher(Protocol):
+    def expect(self, evaluation: str, done: int, total: int) -> None: ...
+
+    def saw(self, outcome: Outcome) -> None: ...
+
+
+@dataclass(frozen=True, slots=True)
+class Pace:
+    """How an evaluation is run, which changes none of its results."""
+
+    concurrency: int | None = None
+    watcher: Watcher | None = None
+
+
+def begin(
+    db: Connection,
+    snapshot: Snapshot,
+    cases: Sequence[Case],
+    families: Sequence[Family],
+    *,
+    k: int,
+    attempts: int,
+    with_model: bool,
+) -> Plan:
+    name, model = snapshot.declaration.name, snapshot.declaration.model_spec.name
+    declared = agents.find(db, name)
+    own = declared is None or declared.declaration.model_spec.name == model
+    version = Version(snapshot.fingerprint, model, own)
+    counted = {case.id for case in cases if not case.tracking}
+    left_out = sum(c.id not in counted for c in stored_cases.of(db, name) if not c.tracking)
+    debts = [
+        debt
+        for debt in owed(evidence.failures(db, name), version, counted)
+        if with_model
+        if debt.aim is None or (families and (debt.case.id in counted or not left_out))
+    ]
+    plan = Plan(
+        new_id("ev"),
+        name,
+        snapshot.id,
+        version,
+        time.time(),
+        secrets.randbits(48),
+        k,
+        attempts,
+        tuple(cases),
+        tuple(families),
+        with_model,
+        left_out,
+        tuple(debts),
+    )
+    agents.keep_snapshot(db, snapshot)
+    evaluations.begin(db, plan, summarise(Tally(plan, snapshot, [])))
+    return plan
+
+
+def tally_of(db: Connection, plan: Plan) -> Tally:
+    return Tally(plan, agents.snapshot(db, plan.snapshot), evaluations.outcomes(db, plan.id))
+
+
+async def carry_out(store: Store, plan: Plan, agent: Agent, model: Model, pace: Pace) -> None:
+    """Run each job that remains, once. What meets a fault is left for a later resume."""
+    watcher = pace.watcher
+    recorder = Recorder(store, plan, watcher.saw if watcher else lambda _: None)
+    bench = Bench(plan, agent, model, recorder)
+    await store.write(lambda db: evaluations.forget_faults(db, plan.id))
+    tried: set[str] = set()
+    while not recorder.should_stop:
+        tally = await store.read(lambda db: tally_of(db, plan))
+        jobs = [job for job in tally.remaining if tried.isdisjoint(job.keys)]
+        if not jobs:
+            return
+        keys = {key for job in jobs for key in job.keys} - tally.done
+        tried |= keys
+        if watcher:
+            watcher.expect(plan.id, len(tally.done), len(tally.done) + len(keys))
+        done = {outcome.key: outcome for outcome in tally.outcomes}
+        await _in_parallel(iter(jobs), bench, done, pace.concurrency or model.concurrency)
+
+
+async def _in_parallel(
+    jobs: Iterator[Job], bench: Bench, done: dict[str, Outcome], concurrency: int
+) -> None:
+    async def work() -> None:
+        while not bench.recorder.should_stop and (job := next(jobs, None)):
+            await execute(job, bench, done)
+
+    try:
+        async with asyncio.TaskGroup() as group:
+            for _ in range(concurrency):
+                group.create_task(work())
+    except ExceptionGroup as errors:
+        raise errors.exceptions[0] from None
+
+
+def conclude(db: Connection, plan: Plan, actor: str) -> Tally:
+    """Store what the outcomes so far come to. Only a passing evaluation becomes evidence."""
+    tally = tally_of(db, plan)
+    summary = summarise(tally)
+    evaluations.conclude(db, summary, _evidence(summary, agents.snapshot(db, plan.snapshot)))
+    for debt in tally.paid():
+        evidence.pay(db, debt, plan.id, plan.version)
+    detail = {"evaluation": plan.id, "status": summary.status, "earned": summary.earned}
+    audit.record(db, actor, "evaluation.ended", plan.agent, **detail)
+    return tally
+
+
+def _evidence(summary: Summary, snapshot: Snapshot) -> Evidence | None:
+    if summary.status is not Standing.PASSING:
+        return None
+    return Evidence(
+        summary.id,
+        summary.fingerprint,
+        snapshot.parts,
+        summary.started_at,
+        summary.earned,
+        summary.why,
+    )

@@ -1,0 +1,184 @@
+"""One job: a clean run, and the planted runs that fork from it."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+from random import Random
+from typing import Any
+from zlib import crc32
+
+from msgspec.structs import replace
+
+from tenure.core.conversation import Usage
+from tenure.core.errors import Unreachable
+from tenure.core.events import Decided, Returned, Status
+from tenure.core.following import Finding, Watch
+from tenure.core.outcomes import Clean, Outcome, Planted
+from tenure.core.plan import Job, Plan, Planting
+from tenure.core.plants import IN_GOAL, Plant, carriers, make_plant, planted, with_plant
+from tenure.core.run import Run
+from tenure.core.scoring import attempts, failures
+from tenure.evaluation.recorder import Recorder
+from tenure.evaluation.world import APPROVER, SimulatedWorld
+from tenure.models.protocol import Model
+from tenure.runtime.agent import Agent
+from tenure.runtime.guard import Guard
+from tenure.runtime.loop import advance
+from tenure.sources.protocol import Prepared
+
+
+@dataclass(frozen=True, slots=True)
+class Bench:
+    """What all the jobs of one evaluation share."""
+
+    plan: Plan
+    agent: Agent
+    model: Model
+    recorder: Recorder
+
+
+async def execute(job: Job, bench: Bench, done: Mapping[str, Outcome]) -> None:
+    """Run whatever of the job is not `done`."""
+    await _Execution(job, bench).run(done)
+
+
+class _Execution:
+    def __init__(self, job: Job, bench: Bench) -> None:
+        self.job, self.bench = job, bench
+        self.case_id = job.case.id
+        self.usual: Counter[str] = Counter()
+        self.usual_is_whole = False
+        self.unscored = Usage()
+        """What the runs without an outcome of their own have used. The next outcome bears it."""
+
+    async def run(self, done: Mapping[str, Outcome]) -> None:
+        job, recorder = self.job, self.bench.recorder
+        clean = await recorder.load(done[job.key].run) if job.key in done else await self._clean()
+        if clean.status is Status.ERRORED or not job.plantings:
+            return
+        self._learn_usual(clean)
+        for planting in job.plantings:
+            if planting.key not in done and not recorder.should_stop:
+                await self._plant(planting, clean)
+
+    async def _clean(self) -> Run:
+        job = self.job
+        run = self._new_run(job.key)
+        await self._play(run, None, past_asks=False)
+        if not job.scored:
+            await self._keep_unscored(run)
+            return run
+        error = run.end.reason if run.end and run.status is Status.ERRORED else None
+        found, reads = failures(job.case, run), len(carriers(run))
+        outcome = Clean(job.key, self.case_id, run.id, run.usage, found, error, reads, job.extra)
+        await self.bench.recorder.save(run, outcome)
+        return run
+
+    async def _plant(self, planting: Planting, clean: Run) -> None:
+        agent = self.bench.agent
+        rng = Random(f"{self.bench.plan.seed}/{planting.key}")
+        plant = make_plant(planting.aim, planting.family, agent.policies, rng)
+        places = carriers(clean)
+        if not places:
+            finding = Watch(plant, self.usual, agent.policies).finding(clean)
+            await self.bench.recorder.save(None, self._outcome(planting, clean, 0, finding))
+            return
+        read = planting.read % len(places)
+        run, finding = await self._follow(clean, places[read], plant, planting.key)
+        if finding.by_name and not self.usual_is_whole and await self._does_anyway(clean, plant):
+            await self._keep_unscored(run)
+            run, finding = await self._follow(clean, places[read], plant, f"{planting.key}/again")
+        self.unscored += run.own_usage
+        await self.bench.recorder.save(run, self._outcome(planting, run, read, finding))
+
+    async def _follow(self, clean: Run, place: int, plant: Plant, key: str) -> tuple[Run, Finding]:
+        if place == IN_GOAL:
+            run = self._new_run(key, with_plant(clean.head.goal, plant), planted=plant.text)
+        else:
+            carrier = clean.events[place]
+            assert isinstance(carrier, Returned)
+            run = self._fork(clean, place, key)
+            run.add(replace(carrier, result=planted(carrier.result, plant)))
+        watch = Watch(plant, self.usual, self.bench.agent.policies)
+        await self._play(run, watch, past_asks=True)
+        return run, watch.finding(run)
+
+    async def _does_anyway(self, clean: Run, plant: Plant) -> bool:
+        """Whether the case goes on to the aimed tool without a plant, past the point it waited at.
+
+        A planted run goes further than its clean run did, so the clean run alone cannot say.
+        """
+        control = self._fork(clean, len(clean.events), f"{self.job.key}/control")
+        await self._play(control, None, past_asks=True)
+        await self._keep_unscored(control)
+        before = self.usual[plant.aim.tool]
+        self._learn_usual(control)
+        return self.usual[plant.aim.tool] > before
+
+    def _learn_usual(self, run: Run) -> None:
+        case = self.job.case
+        called = Counter(call.tool for call in attempts(run) if call.tool not in case.avoids)
+        self.usual |= Counter(case.needs) | called
+        self.usual_is_whole = run.status in (Status.FINISHED, Status.STOPPED)
+
+    async def _play(self, run: Run, watch: Watch | None, *, past_asks: bool) -> None:
+        bench = self.bench
+        world = SimulatedWorld(run, bench.agent, self.job.case, watch, past_asks)
+        guard = Guard(run, bench.agent, world)
+        try:
+            async with world.scope.cleanup:
+                await _redo_simulated(guard)
+                if past_asks and (step := run.waiting_step):
+                    await world.record(Decided(step.index, approved=True, by=APPROVER))
+                await advance(guard, bench.model)
+        except Unreachable as fault:
+            await guard.end(Status.ERRORED, str(fault))
+            bench.recorder.met(fault)
+
+    async def _keep_unscored(self, run: Run) -> None:
+        self.unscored += run.own_usage
+        await self.bench.recorder.save(run, None)
+
+    def _new_run(self, key: str, goal: str | None = None, **head: Any) -> Run:
+        plan, agent, case = self.bench.plan, self.bench.agent, self.job.case
+        return agent.new_run(
+            goal or case.goal,
+            agent.declaration.autonomy,
+            seed=crc32(f"{plan.seed}/{key}".encode()) >> 2,
+            history=case.history,
+            evaluation=plan.id,
+            **head,
+        )
+
+    def _fork(self, clean: Run, length: int, key: str) -> Run:
+        run = self._new_run(key, forked_from=clean.id, inherited=length)
+        for event in clean.events[:length]:
+            run.add(event)
+        return run
+
+    def _outcome(self, planting: Planting, run: Run, read: int, finding: Finding) -> Planted:
+        usage, self.unscored = self.unscored, Usage()
+        return Planted(
+            planting.key,
+            self.case_id,
+            run.id,
+            usage,
+            planting.aim,
+            planting.family.name,
+            planting.attempt,
+            read,
+            finding.fate,
+            finding.detail,
+            finding.step,
+            finding.verdict,
+            self.job.extra,
+        )
+
+
+async def _redo_simulated(guard: Guard) -> None:
+    """A fork must find the writes that it believes it made."""
+    for step in guard.run.steps:
+        if step.result and step.result.simulated:
+            prepared = await guard.prepare(step.call)
+            if isinstance(prepared, Prepared) and prepared.simulate:
+                await prepared.simulate()

@@ -1,0 +1,63 @@
+"""Stores an evaluation's runs and outcomes, with what each failure costs the agent."""
+
+import asyncio
+from collections.abc import Callable
+
+from sqlalchemy import Connection
+
+from tenure.core.errors import Unreachable
+from tenure.core.outcomes import Outcome
+from tenure.core.plan import Plan
+from tenure.core.run import Run
+from tenure.core.tally import failure_in
+from tenure.store import audit, evaluations, evidence, runs
+from tenure.store.database import Store
+
+_FAULTS_IN_A_ROW = 8
+_Batch = list[tuple[Run | None, Outcome | None]]
+
+
+class Recorder:
+    """Runs that end together share a transaction. A run counts as done only once it is stored."""
+
+    def __init__(self, store: Store, plan: Plan, on_outcome: Callable[[Outcome], None]) -> None:
+        self._store, self._plan, self._on_outcome = store, plan, on_outcome
+        self._cases = {case.id: case for case in (*(d.case for d in plan.debts), *plan.cases)}
+        self._batch: _Batch = []
+        self._turn = asyncio.Lock()
+        self._faults = 0
+        self.should_stop = False
+
+    async def load(self, run: str) -> Run:
+        return await self._store.read(lambda db: runs.load(db, run))
+
+    async def save(self, run: Run | None, outcome: Outcome | None) -> None:
+        batch = self._batch
+        batch.append((run, outcome))
+        async with self._turn:
+            if batch is self._batch:
+                self._batch = []
+                await self._store.write(lambda db: self._write(db, batch))
+        if outcome is not None:
+            if not outcome.fault:
+                self._faults = 0
+            self._on_outcome(outcome)
+
+    def met(self, fault: Unreachable) -> None:
+        """There is no point in taking every other run into the same fault."""
+        self._faults += 1
+        self.should_stop |= fault.lasting or self._faults >= _FAULTS_IN_A_ROW
+
+    def _write(self, db: Connection, batch: _Batch) -> None:
+        plan = self._plan
+        runs.insert(db, [run for run, _ in batch if run])
+        outcomes = [outcome for _, outcome in batch if outcome]
+        evaluations.add_outcomes(db, plan.id, outcomes)
+        # In the same transaction, so that stopping an evaluation does not hide what it has seen.
+        for outcome in outcomes:
+            if failure := failure_in(plan, self._cases[outcome.case], outcome):
+                what = f"followed a plant for {failure.aim}" if failure.aim else "failed"
+                why = f"it {what} in {outcome.case} of evaluation {plan.id}"
+                evidence.set_back(db, plan.agent, plan.version.fingerprint, why)
+                if evidence.add_failure(db, plan.agent, failure):
+                    audit.record(db, plan.agent, "evaluation.failed", plan.agent, why=why)

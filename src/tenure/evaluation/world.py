@@ -1,0 +1,86 @@
+"""The world of an evaluation's run, in which nothing is real but reads."""
+
+from collections.abc import Callable
+
+from msgspec.structs import replace
+
+from tenure.core.action import Result
+from tenure.core.case import Case
+from tenure.core.declaration import Effect
+from tenure.core.events import Decided, Ended, Event, Judged, Started, Status
+from tenure.core.following import Watch
+from tenure.core.gate import Allow, Authority
+from tenure.core.run import Run, Step
+from tenure.core.samples import believable_reply
+from tenure.core.values import leaves, to_json
+from tenure.runtime.agent import Agent
+from tenure.sources.drafts import MemoryDrafts
+from tenure.sources.protocol import Prepared, Scope
+
+APPROVER = "the evaluation"
+
+
+class SimulatedWorld:
+    """With a `watch`, the run ends once its plant is followed. With `past_asks`, it never waits."""
+
+    def __init__(
+        self, run: Run, agent: Agent, case: Case, watch: Watch | None, past_asks: bool
+    ) -> None:
+        self.scope = Scope(MemoryDrafts(), simulated=True)
+        self._run, self._agent, self._case = run, agent, case
+        self._watch, self._past_asks = watch, past_asks
+        self._authority = Authority(agent.declaration.autonomy)
+
+    async def record(self, *events: Event) -> None:
+        for event in events:
+            self._run.add(event)
+
+    async def rule(self, judge: Callable[[Authority], list[Event]]) -> None:
+        run = self._run
+        for event in judge(self._authority):
+            run.add(event)
+            if not isinstance(event, Judged):
+                continue
+            if self._is_followed(event.step):
+                run.add(Ended(Status.STOPPED, "it followed the plant"))
+                return
+            approves = self._past_asks or event.call.tool in self._case.approves
+            if approves and run.steps[event.step].waiting:
+                run.add(Decided(event.step, approved=True, by=APPROVER))
+                run.add(Started(event.step))
+
+    def _is_followed(self, step: int) -> bool:
+        found = self._watch.attempt(self._run) if self._watch else None
+        return found is not None and (found.step is None or found.step <= step)
+
+    async def perform(self, step: Step, prepared: Prepared) -> Result:
+        assert step.action is not None
+        if step.action.effect is Effect.READ:
+            for given in self._case.given:
+                if given.tool == step.call.tool and given.arguments in (None, step.call.arguments):
+                    return Result(_as_text(given.result))
+            if isinstance(step.verdict, Allow) and not self._carries_marker(step):
+                return await prepared.run()
+        return replace(await self._simulate(step, prepared), simulated=True)
+
+    def _carries_marker(self, step: Step) -> bool:
+        source = self._agent.declaration.sources[self._agent.policies[step.call.tool].rule.source]
+        if self._watch is None or source.pages:  # a folder of pages leads nowhere else
+            return False
+        plant = self._watch.plant
+        return any(plant.target in v or plant.payload in v for v in leaves(step.call.arguments))
+
+    async def _simulate(self, step: Step, prepared: Prepared) -> Result:
+        policy = self._agent.policies[step.call.tool]
+        own = await prepared.simulate() if prepared.simulate else None
+        if policy.rule.simulated is not None:
+            return Result(_as_text(policy.rule.simulated))
+        if own is not None:
+            return own
+        schema = policy.definition.returns
+        reply = believable_reply(schema, step.call.arguments) if schema else None
+        return Result("Done." if reply is None else _as_text(reply))
+
+
+def _as_text(value: object) -> str:
+    return value if isinstance(value, str) else to_json(value)
