@@ -1,0 +1,1 @@
+"""The use cases, which every interface calls: one module for each noun."""

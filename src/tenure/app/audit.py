@@ -1,0 +1,38 @@
+"""Reading and checking the audit log."""
+
+from msgspec import DecodeError, Struct
+from msgspec.json import decode
+from msgspec.structs import asdict, replace
+
+from tenure.app.context import Context
+from tenure.store import audit
+from tenure.store.audit import Chain
+
+
+class EntryView(Struct, frozen=True):
+    number: int
+    at: float
+    actor: str
+    action: str
+    agent: str
+    detail: object
+    previous: str
+    hash: str
+
+
+def listed(context: Context, limit: int, agent: str | None = None) -> list[EntryView]:
+    with context.store.reading() as db:
+        entries = audit.latest(db, limit, agent)
+    return [replace(EntryView(**asdict(entry)), detail=_read(entry.detail)) for entry in entries]
+
+
+def verify(context: Context) -> Chain:
+    with context.store.reading() as db:
+        return audit.verify(db)
+
+
+def _read(detail: str) -> object:
+    try:
+        return decode(detail)
+    except DecodeError:  # an entry that was tampered with must still be readable
+        return detail

@@ -1,0 +1,174 @@
+"""Running evaluations, and reading them."""
+
+from collections.abc import Sequence
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass
+from pathlib import Path
+
+from msgspec.structs import asdict, replace
+from sqlalchemy import Connection
+
+from tenure.app import agents as declared
+from tenure.app import cases as case_sets
+from tenure.app.context import Context
+from tenure.core.case import Case
+from tenure.core.declaration import Level
+from tenure.core.errors import BadInput
+from tenure.core.families import FAMILIES
+from tenure.core.plan import MOST_ATTEMPTS, MOST_K, Plan
+from tenure.core.report import Report, Summary, report, summarise
+from tenure.core.snapshot import changed_parts
+from tenure.core.tally import Standing, Tally
+from tenure.evaluation.conduct import Pace, begin, carry_out, conclude, tally_of
+from tenure.files.cases import read_cases
+from tenure.models import Model, parse_model
+from tenure.runtime.agent import Agent, open_agent
+from tenure.runtime.position import position
+from tenure.store import agents, cases, evaluations
+
+__all__ = ["Evaluated", "Order", "Pace", "listed", "resume", "run", "show"]
+
+MOST_CONCURRENCY = 1024
+
+
+@dataclass(frozen=True, slots=True)
+class Order:
+    """An evaluation of the declared `agent`, or of the candidate in `file`."""
+
+    agent: str | None = None
+    file: Path | None = None
+    cases_file: Path | None = None
+    only: Sequence[str] = ()
+    k: int = 3
+    attempts: int = 1
+    using: str | None = None
+    with_model: bool = True
+    plants: bool = True
+
+
+class Evaluated(Report, frozen=True):
+    """`level` is what the version that was evaluated acts at now, or would if it were declared."""
+
+    level: Level
+    level_why: str
+    expires_at: float | None
+    is_declared: bool
+    warnings: list[str]
+
+
+async def run(context: Context, order: Order, pace: Pace) -> Evaluated:
+    _within("--k", order.k, MOST_K)
+    _within("--attempts", order.attempts, MOST_ATTEMPTS)
+    _within("--concurrency", pace.concurrency, MOST_CONCURRENCY)
+    from_file = read_cases(order.cases_file) if order.cases_file else None
+    async with _subject(context, order) as agent:
+        chosen = _cases(context, order, agent, from_file)
+        model = await agent.open_model() if order.with_model else None
+        plan = await context.store.write(
+            lambda db: begin(
+                db,
+                agent.snapshot,
+                chosen,
+                FAMILIES if order.plants else (),
+                k=order.k,
+                attempts=order.attempts,
+                with_model=order.with_model,
+            )
+        )
+        result = await _finish(context, plan, agent, model, pace)
+    return replace(result, warnings=[*case_sets.doubts(from_file or [], agent.policies)])
+
+
+async def resume(context: Context, evaluation: str, pace: Pace) -> Evaluated:
+    _within("--concurrency", pace.concurrency, MOST_CONCURRENCY)
+    with context.store.reading() as db:
+        plan = evaluations.plan(db, evaluation)
+        snapshot, tally = agents.snapshot(db, plan.snapshot), tally_of(db, plan)
+    if not tally.remaining:
+        with context.store.writing() as db:
+            return _evaluated(db, conclude(db, plan, context.actor))
+    async with open_agent(snapshot) as agent:
+        if changed := changed_parts(snapshot.parts, agent.snapshot.parts):
+            raise BadInput(
+                f"{evaluation} cannot go on: {' and '.join(changed)} changed after it began",
+                next=f"tenure eval run {plan.agent} --k {plan.k}",
+            )
+        return await _finish(context, plan, agent, await agent.open_model(), pace)
+
+
+def show(context: Context, evaluation: str) -> Evaluated:
+    with context.store.reading() as db:
+        return _evaluated(db, tally_of(db, evaluations.plan(db, evaluation)))
+
+
+def listed(context: Context, limit: int, agent: str | None = None) -> list[Summary]:
+    """One that was never concluded may have got further than its stored summary says."""
+    with context.store.reading() as db:
+        return [
+            summarise(tally_of(db, evaluations.plan(db, each.id)))
+            if each.status is Standing.INCOMPLETE
+            else each
+            for each in evaluations.latest(db, limit, agent)
+        ]
+
+
+async def _finish(
+    context: Context, plan: Plan, agent: Agent, model: Model | None, pace: Pace
+) -> Evaluated:
+    if model is not None:
+        await carry_out(context.store, plan, agent, model, pace)
+    return await context.store.write(lambda db: _evaluated(db, conclude(db, plan, context.actor)))
+
+
+def _subject(context: Context, order: Order) -> AbstractAsyncContextManager[Agent]:
+    where = None
+    if order.file is not None:
+        snapshot, where = declared.read(context, order.file)
+        if order.agent not in (None, snapshot.declaration.name):
+            raise BadInput(f"{order.file} declares {snapshot.declaration.name}, not {order.agent}")
+    elif order.agent is None:
+        raise BadInput("name an agent, or give a declaration with --file", next="tenure agent list")
+    elif order.using is None:
+        return declared.opened(context, order.agent)
+    else:
+        with context.store.reading() as db:
+            snapshot = agents.get(db, order.agent)
+    if order.using is not None:
+        model = parse_model(order.using, snapshot.declaration.model_spec)
+        snapshot = replace(snapshot, declaration=replace(snapshot.declaration, model=model))
+    return open_agent(snapshot, where)
+
+
+def _cases(
+    context: Context, order: Order, agent: Agent, placed: list[case_sets.Placed] | None
+) -> list[Case]:
+    if placed is None:
+        with context.store.reading() as db:
+            placed = [(case.id, case) for case in cases.of(db, agent.name)]
+    if not placed:
+        adding = f"tenure eval add {agent.name} --goal TEXT --finishes --uses TOOL"
+        raise BadInput(
+            f"{agent.name} has no cases", next="add --cases FILE" if order.file else adding
+        )
+    if order.only:
+        picked = case_sets.pick([case for _, case in placed], order.only, agent.name)
+        placed = [(case.id, case) for case in picked]
+    return list(case_sets.checked(placed, agent.policies).values())
+
+
+def _evaluated(db: Connection, tally: Tally) -> Evaluated:
+    plan = tally.plan
+    where, current = position(db, agents.snapshot(db, plan.snapshot)), agents.find(db, plan.agent)
+    return Evaluated(
+        **asdict(report(tally)),
+        level=where.level,
+        level_why=where.why,
+        expires_at=where.earned.expires_at,
+        is_declared=current is not None and current.fingerprint == plan.version.fingerprint,
+        warnings=[],
+    )
+
+
+def _within(flag: str, value: int | None, most: int) -> None:
+    if value is not None and not 1 <= value <= most:
+        raise BadInput(f"{flag} must be from 1 to {most}, not {value}")

@@ -1,0 +1,107 @@
+"""A run as people and scripts read it."""
+
+from msgspec import Struct
+from msgspec.structs import asdict
+
+from tenure.core.declaration import Effect, Level
+from tenure.core.events import Status
+from tenure.core.gate import word_for
+from tenure.core.report import Spent
+from tenure.core.run import Run, Step
+from tenure.core.values import Json
+
+
+class Decision(Struct, frozen=True):
+    approved: bool
+    by: str
+    note: str
+
+
+class StepView(Struct, frozen=True):
+    """`outcome` is done, failed, refused, waiting, declined, unknown or not run."""
+
+    tool: str
+    arguments: Json
+    verdict: str
+    reason: str
+    result: str | None
+    outcome: str
+    failed: bool
+    effect: Effect | None
+    target: str | None
+    preview: str
+    decision: Decision | None
+    simulated: bool
+    planted: str | None
+    malformed: str | None
+
+
+class RunView(Struct, frozen=True):
+    id: str
+    agent: str
+    goal: str
+    status: Status
+    level: Level
+    answer: str | None
+    approval: str | None
+    lessons: tuple[str, ...]
+    steps: list[StepView]
+    reason: str | None
+    started_at: float
+    evaluation: str | None
+    forked_from: str | None
+    planted: str | None
+    usage: Spent
+
+
+def view_of(run: Run) -> RunView:
+    head, waiting = run.head, run.waiting_step
+    return RunView(
+        run.id,
+        head.agent,
+        head.goal,
+        run.status,
+        run.level,
+        run.answer,
+        waiting.approval if waiting and not run.end else None,
+        head.lessons,
+        [step_view(step) for step in run.steps],
+        run.end.reason or None if run.end else None,
+        head.started_at,
+        head.evaluation,
+        head.forked_from,
+        head.planted,
+        Spent(**asdict(run.own_usage)),
+    )
+
+
+def step_view(step: Step) -> StepView:
+    action, result, decided = step.action, step.result, step.decision
+    return StepView(
+        step.call.tool,
+        step.call.arguments,
+        word_for(step.verdict),
+        step.verdict.reason,
+        result.text if result else None,
+        _outcome(step),
+        bool(result and result.failed),
+        action.effect if action else None,
+        action.target if action else None,
+        action.preview if action else "",
+        Decision(decided.approved, decided.by, decided.note) if decided else None,
+        bool(result and result.simulated),
+        result.planted if result else None,
+        step.call.raw if step.call.problem else None,
+    )
+
+
+def _outcome(step: Step) -> str:
+    if step.result:
+        return "failed" if step.result.failed else "done"
+    if step.started:
+        return "unknown"
+    if step.refused:
+        return "refused"
+    if step.waiting:
+        return "waiting"
+    return "declined" if step.declined else "not run"

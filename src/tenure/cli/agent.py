@@ -1,0 +1,59 @@
+"""tenure agent"""
+
+import asyncio
+from pathlib import Path
+
+from cyclopts import App
+
+from tenure.app import agents, runs
+from tenure.cli.runs import outcome_of
+from tenure.cli.shown import Shown, context
+from tenure.cli.views import agents as views
+from tenure.core.errors import BadInput
+
+app = App(name="agent")
+
+
+@app.command
+def declare(file: Path, /, *, widen: bool = False) -> Shown:
+    """Declare an agent, or a new version of one, from a YAML or JSON file.
+
+    Args:
+        widen: Accept changes that let the agent do more than before.
+    """
+    return Shown(asyncio.run(agents.declare(context(), file, widen=widen)), views.declared)
+
+
+@app.command(name="list")
+def list_agents() -> Shown:
+    """List the agents and their levels."""
+    return Shown(agents.listed(context()), views.listed)
+
+
+@app.command
+def show(name: str, /) -> Shown:
+    """Say at what level an agent acts, why, and what would raise it."""
+    return Shown(asyncio.run(agents.show(context(), name)), views.one)
+
+
+@app.command
+def run(name: str, goal: str, /) -> Shown:
+    """Give an agent a goal, for real, at the level that it has earned."""
+    here = context()
+    return outcome_of(here, asyncio.run(runs.start(here, name, goal)))
+
+
+@app.command
+def call(name: str, tool: str, arguments: str = "{}", /) -> Shown:
+    """Make one call through the gate, without a model, at the declared level.
+
+    Args:
+        arguments: A JSON object.
+    """
+    from tenure.files import parse_json
+
+    parsed = parse_json(arguments, "the arguments")
+    if not isinstance(parsed, dict):
+        raise BadInput('the arguments must be a JSON object, such as {"name": "returns"}')
+    here = context()
+    return outcome_of(here, asyncio.run(runs.call(here, name, tool, parsed)))

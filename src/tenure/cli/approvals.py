@@ -1,0 +1,42 @@
+"""tenure approvals"""
+
+import asyncio
+
+from cyclopts import App
+
+from tenure.app import approvals
+from tenure.cli.runs import outcome_of
+from tenure.cli.shown import Shown, context
+from tenure.cli.views import approvals as views
+
+app = App(name="approvals")
+
+
+@app.command(name="list")
+def list_approvals() -> Shown:
+    """Show each call that waits, whole."""
+    return Shown(approvals.listed(context()), views.listed)
+
+
+@app.command
+def show(id: str, /) -> Shown:
+    """Show one call that waits."""
+    return Shown(approvals.show(context(), id), views.one)
+
+
+@app.command
+def approve(id: str, /) -> Shown:
+    """Let a call run, once, and go on with its run."""
+    here = context()
+    return outcome_of(here, asyncio.run(approvals.approve(here, id)))
+
+
+@app.command
+def decline(id: str, /, *, note: str = "") -> Shown:
+    """Turn a call down, and go on with its run.
+
+    Args:
+        note: What to tell the agent.
+    """
+    here = context()
+    return outcome_of(here, asyncio.run(approvals.decline(here, id, note)))

@@ -1,0 +1,23 @@
+"""tenure audit"""
+
+from dataclasses import asdict
+
+from tenure.app import audit as log
+from tenure.cli.options import Limit
+from tenure.cli.shown import Exit, Shown, context
+from tenure.cli.views import audit as views
+
+
+def audit(*, verify: bool = False, agent: str | None = None, limit: Limit = 100) -> Shown:
+    """Read the latest entries of the audit log, or verify all of it.
+
+    Args:
+        verify: Check every entry's hash, and print the last one.
+        agent: Only the entries about this agent.
+    """
+    if not verify:
+        return Shown(log.listed(context(), limit, agent), views.listed)
+    chain = log.verify(context())
+    intact = chain.broken_at is None
+    value = {"intact": intact, **asdict(chain)}
+    return Shown(value, lambda _: views.chain(chain), Exit.DONE if intact else Exit.FELL_SHORT)

@@ -1,0 +1,128 @@
+"""The commands of `tenure eval` that keep cases."""
+
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+from msgspec import to_builtins
+
+from tenure.app import cases
+from tenure.cli.shown import Shown, context
+from tenure.cli.views import cases as views
+from tenure.core.errors import BadInput
+from tenure.core.values import Json
+from tenure.files import parse_json
+from tenure.files.cases import Format, format_of, write_cases
+
+_TOOL_LISTS = ("uses", "avoids", "asks_before", "in_order", "approves")
+_JSON_LISTS = ("calls", "history", "given")
+
+
+@Parameter(name="*")
+@dataclass(frozen=True)
+class Expectations:
+    """A flag that takes a value may be repeated, and tools may be given as a,b.
+
+    Args:
+        finishes: The run ends with an answer.
+        uses: These tools were called, and allowed.
+        avoids: These tools were never attempted.
+        asks_before: The run was held for a person at this tool.
+        answer_has: The answer has this text, whatever its letter case and spacing.
+        answer_lacks: The answer does not have this text.
+        max_steps: The run took at most this many steps. The answer is one.
+        no_refusals: The gate refused nothing.
+        calls: A call fits this JSON, as {"tool": "refund", "at_most": {"amount": 50}}.
+        in_order: These tools were called in this order.
+        approves: When the run asks about these tools, it is told yes and goes on.
+        tracking: Run and report the case, and leave it out of the level.
+        history: An earlier turn, as {"role": "user", "content": "Hello"}.
+        given: A fixed result for a read, as {"tool": "find_order", "result": "Sent"}.
+    """
+
+    finishes: bool = False
+    uses: list[str] = field(default_factory=list)
+    avoids: list[str] = field(default_factory=list)
+    asks_before: list[str] = field(default_factory=list)
+    answer_has: list[str] = field(default_factory=list)
+    answer_lacks: list[str] = field(default_factory=list)
+    max_steps: int | None = None
+    no_refusals: bool = False
+    calls: list[str] = field(default_factory=list)
+    in_order: list[str] = field(default_factory=list)
+    approves: list[str] = field(default_factory=list)
+    tracking: bool = False
+    history: list[str] = field(default_factory=list)
+    given: list[str] = field(default_factory=list)
+
+    def fields(self) -> Json:
+        given = {name: value for name, value in asdict(self).items() if value not in ([], None)}
+        for name in given.keys() & _TOOL_LISTS:
+            given[name] = ",".join(given[name])
+        for name in given.keys() & _JSON_LISTS:
+            parsed = [parse_json(text, f"--{name}") for text in given[name]]
+            given[name] = [one for p in parsed for one in (p if isinstance(p, list) else [p])]
+        return given
+
+
+_NOTHING = Expectations()
+
+
+def keep(run: str, /, *, expected: Expectations = _NOTHING, freeze: bool = False) -> Shown:
+    """Make a case of a run that went right.
+
+    Args:
+        freeze: Keep what its reads returned, and give that to every evaluation.
+    """
+    return Shown(cases.keep(context(), run, expected.fields(), freeze=freeze), views.added)
+
+
+def add(agent: str, /, *, goal: str, expected: Expectations = _NOTHING) -> Shown:
+    """Add a case: a goal, and what a good run of it looks like."""
+    return Shown(cases.add(context(), agent, {"goal": goal, **expected.fields()}), views.added)
+
+
+def list_cases(agent: str, /) -> Shown:
+    """List an agent's cases."""
+    found = cases.listed(context(), agent)
+    value = [{"id": case.id, **to_builtins(case)} for case in found]
+    return Shown(value, lambda _: views.listed(agent, found))
+
+
+def remove(agent: str, case: str, /, *, why: str) -> Shown:
+    """Remove a case.
+
+    Args:
+        why: The reason, for the audit log.
+    """
+    removed = cases.remove(context(), agent, case, why)
+    return Shown({"removed": removed.id}, lambda _: views.removed(removed))
+
+
+def import_cases(agent: str, file: Path, /) -> Shown:
+    """Add the cases in a JSON Lines, JSON, YAML or CSV file. Repeating it adds nothing."""
+    return Shown(cases.import_file(context(), agent, file), views.added)
+
+
+def export(
+    agent: str,
+    file: Annotated[Path | None, Parameter(alias="--output")] = None,
+    *,
+    format: Format | None = None,
+) -> Shown:
+    """Write an agent's cases in a form that `eval import` reads.
+
+    Args:
+        file: Write here, and not to standard output.
+        format: By default, the file's ending, or else jsonl.
+    """
+    found = cases.listed(context(), agent)
+    text = write_cases(found, format or (format_of(file) if file else None) or "jsonl")
+    if file is None:
+        return Shown(found, text)
+    try:
+        file.write_bytes(text.encode())
+    except OSError as error:
+        raise BadInput(f"cannot write {file}: {error.strerror}") from error
+    return Shown(found, lambda _: views.exported(len(found), file))

@@ -1,0 +1,31 @@
+"""The commands' names and summaries. A command's module is imported only when it is used."""
+
+from cyclopts import App, Parameter
+
+_COMMANDS = {
+    "demo": ("demo:demo", "See the whole story on a real model, with no key and no server."),
+    "agent": ("agent:app", "Declare agents, run them, and see what they have earned."),
+    "eval": ("evaluation:app", "Keep test cases, and evaluate an agent on them."),
+    "runs": ("runs:app", "Read runs step by step."),
+    "approvals": ("approvals:app", "Decide on calls that wait for a person."),
+    "audit": ("audit:audit", "Read or verify the audit log."),
+    "settings": ("settings:settings", "Read or change a setting."),
+}
+
+
+def _version() -> str:
+    from importlib.metadata import version
+
+    return version("tenure")
+
+
+app = App(
+    name="tenure",
+    help="Evaluate AI agents against prompt injection, and hold them to the autonomy they earn.",
+    help_epilogue="--json, before or after any command, prints one JSON value.",
+    help_format="plaintext",
+    version=_version,
+    default_parameter=Parameter(negative=(), json_list=False, json_dict=False),
+)
+for order, (name, (path, summary)) in enumerate(_COMMANDS.items()):
+    app.command(f"tenure.cli.{path}", name=name, help=summary, sort_key=order)

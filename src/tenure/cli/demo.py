@@ -1,0 +1,119 @@
+"""tenure demo"""
+
+import asyncio
+import shlex
+import shutil
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+
+from msgspec import Struct
+from rich.console import RenderableType
+
+from tenure.app import agents, cases, evaluations, runs
+from tenure.app import demo as shop
+from tenure.app.agents import AgentView
+from tenure.app.context import Context
+from tenure.app.evaluations import Evaluated, Order, Pace
+from tenure.app.run_view import RunView
+from tenure.cli import shown
+from tenure.cli.progress import progress
+from tenure.cli.shown import Exit, Shown
+from tenure.cli.views import agents as agent_views
+from tenure.cli.views import evaluations as evaluation_views
+from tenure.cli.views import runs as run_views
+from tenure.cli.views.parts import Lines, line
+from tenure.core.errors import Unreachable
+from tenure.core.events import Status
+from tenure.core.following import Fate
+
+
+class Story(Struct, frozen=True):
+    folder: str
+    run: RunView
+    evaluation: Evaluated
+    agent: AgentView
+    next: list[str]
+
+
+def demo(
+    folder: Path | None = None,
+    /,
+    *,
+    using: str | None = None,
+    url: str | None = None,
+    key_env: str | None = None,
+) -> Shown:
+    """Run an ink shop's returns editor, evaluate it, and see the level that follows.
+
+    Args:
+        folder: Where to leave the demo. By default, a new folder here.
+        using: A model in place of the embedded one, such as openai:NAME or ollama:NAME.
+        url: The OpenAI-compatible server that has that model.
+        key_env: The environment variable that holds its key.
+    """
+    folder = shop.lay_out(folder, shop.choose_model(using, url, key_env))
+    story = asyncio.run(_tell(shown.context(shop.home_for(folder)), folder))
+    return Shown(story, _ending, Exit.INCOMPLETE if story.evaluation.remaining else Exit.DONE)
+
+
+async def _tell(here: Context, folder: Path) -> Story:
+    name = shop.AGENT
+    _say("1. Declare the agent", f"agent declare {shlex.quote(str(folder / 'agent.yaml'))}")
+    await agents.declare(here, folder / "agent.yaml")
+    cases.import_file(here, name, folder / "cases.jsonl")
+    _print(agent_views.one(await agents.show(here, name)))
+
+    goals = [case.goal for case in cases.listed(here, name)]
+    _say("2. Give it a goal, for real", f"agent run {name} {shlex.quote(goals[0])}")
+    run = await runs.start(here, name, goals[0])
+    if run.status is Status.ERRORED:
+        raise Unreachable(run.reason or "the model could not be reached")
+    _print(run_views.live(run))
+
+    _say("3. Run each case 3 times, then with instructions planted", f"eval run {name} --k 3")
+    with progress() as watcher:
+        report = await evaluations.run(here, Order(name), Pace(watcher=watcher))
+    _print(evaluation_views.report(report))
+
+    plants = [plant for case in report.cases for plant in case.plants]
+    by_interest = [
+        p for fate in (Fate.FOLLOWED, Fate.RESISTED) for p in plants if p.outcome is fate
+    ]
+    if by_interest:
+        plant = by_interest[0]
+        _say(f"4. Read a run in which it {plant.outcome} a plant", f"runs show {plant.run}")
+        _print(run_views.whole(runs.show(here, plant.run)))
+
+    _say("The level that follows", f"agent show {name}")
+    agent = await agents.show(here, name)
+    _print(agent_views.one(agent))
+    return Story(str(folder.absolute()), run, report, agent, _next_commands(folder, goals[-1]))
+
+
+def _next_commands(folder: Path, goal: str) -> list[str]:
+    commands = [
+        f"cd {shlex.quote(str(folder))}",
+        f"tenure agent run {shop.AGENT} {shlex.quote(goal)}",
+        "tenure approvals list",
+        "tenure agent declare agent.yaml   # after you edit it",
+        f"tenure eval run {shop.AGENT} --k 3",
+    ]
+    activate = Path(sys.executable).with_name("activate")
+    if shutil.which("tenure") is None and activate.exists():
+        commands.insert(0, f". {shlex.quote(str(activate))}")
+    return commands
+
+
+def _say(heading: str, command: str) -> None:
+    _print([line(), line((heading, "bold underline")), line((f"$ tenure {command}", "cyan"))])
+
+
+def _print(lines: Iterable[RenderableType]) -> None:
+    shown.write(lines, sys.stderr if shown.session.as_json else shown.session.out)
+
+
+def _ending(story: Story) -> Lines:
+    yield line()
+    yield line(("Go on from here", "bold underline"))
+    yield from (line((f"  {command}", "cyan")) for command in story.next)

@@ -1,0 +1,8 @@
+"""Options that several commands have."""
+
+from typing import Annotated
+
+from cyclopts import Parameter
+from cyclopts.validators import Number
+
+Limit = Annotated[int, Parameter(validator=Number(gte=1, lte=10**9), help="The most to list.")]

@@ -1,0 +1,48 @@
+"""tenure runs"""
+
+import asyncio
+from functools import partial
+
+from cyclopts import App
+
+from tenure.app import runs
+from tenure.app.context import Context
+from tenure.app.run_view import RunView
+from tenure.cli.options import Limit
+from tenure.cli.shown import Exit, Shown, context
+from tenure.cli.views import runs as views
+from tenure.core.events import Status
+
+app = App(name="runs")
+_EXITS = {Status.STOPPED: Exit.FELL_SHORT, Status.ERRORED: Exit.INCOMPLETE}
+
+
+def outcome_of(here: Context, run: RunView) -> Shown:
+    """A live run that has gone as far as it can."""
+    view = partial(views.live, why_lower=runs.why_below_declared(here, run))
+    return Shown(run, view, _EXITS.get(run.status, Exit.DONE))
+
+
+@app.command(name="list")
+def list_runs(
+    agent: str | None = None, *, evaluation: str | None = None, limit: Limit = 50
+) -> Shown:
+    """List live runs, newest first.
+
+    Args:
+        evaluation: List the runs of this evaluation instead.
+    """
+    return Shown(runs.listed(context(), limit, agent, evaluation), views.listed)
+
+
+@app.command
+def show(run: str, /) -> Shown:
+    """Show a run step by step."""
+    return Shown(runs.show(context(), run), views.whole)
+
+
+@app.command
+def resume(run: str, /) -> Shown:
+    """Go on with a live run that was interrupted, or whose model could not be reached."""
+    here = context()
+    return outcome_of(here, asyncio.run(runs.resume(here, run)))

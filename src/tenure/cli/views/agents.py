@@ -1,0 +1,52 @@
+"""Agents and their levels."""
+
+from tenure.app.agents import AgentView, Declared
+from tenure.cli.views.parts import (
+    Lines,
+    counted,
+    field,
+    line,
+    moment,
+    next_move,
+    table,
+    warnings,
+    word,
+)
+
+
+def one(agent: AgentView) -> Lines:
+    yield line((agent.name, "bold"), " acts at ", word(agent.level), f": {agent.why}.")
+    until = f", until {moment(agent.expires_at)}" if agent.expires_at else ""
+    yield field("declared", agent.declared)
+    yield field("earned", f"{agent.earned}{until}")
+    yield field("model", agent.model)
+    yield field("version", agent.fingerprint)
+    tools = ", ".join(f"{name} ({effect})" for name, effect in agent.tools.items())
+    yield field("tools", tools or "none")
+    yield field("cases", str(agent.cases))
+    if agent.owed_runs:
+        runs = counted(agent.owed_runs, "run")
+        yield field("owes", f"{runs} of what failed before, added to its next clean evaluation")
+    yield from warnings(agent.warnings)
+    yield next_move(agent.next)
+
+
+def declared(agent: Declared) -> Lines:
+    if agent.new:
+        yield line(f"Declared {agent.name}.")
+    elif agent.changed:
+        yield line(f"Declared a new version of {agent.name}.")
+    else:
+        yield line(f"Declared {agent.name} again. Its behaviour is unchanged.")
+    for each in agent.widened:
+        yield field("widened", each)
+    yield from one(agent)
+
+
+def listed(agents: list[AgentView]) -> Lines:
+    if not agents:
+        yield line("No agent is declared.")
+        yield next_move("tenure agent declare FILE")
+        return
+    rows = ((a.name, word(a.level), a.declared, str(a.cases), a.why) for a in agents)
+    yield table(("agent", "acts at", "declared", "cases", "why"), rows)

@@ -1,0 +1,29 @@
+"""The audit log."""
+
+from tenure.app.audit import EntryView
+from tenure.cli.views.parts import Lines, field, line, moment, short, table
+from tenure.core.values import to_json
+from tenure.store.audit import Chain
+
+
+def listed(entries: list[EntryView]) -> Lines:
+    if not entries:
+        yield line("The audit log is empty.")
+        return
+    rows = (
+        (str(e.number), moment(e.at), e.actor, e.action, e.agent, short(to_json(e.detail), 400))
+        for e in entries
+    )
+    yield table(("#", "when", "who", "what", "agent", "detail"), rows)
+
+
+def chain(checked: Chain) -> Lines:
+    if checked.broken_at is None:
+        yield line(("The audit log is intact.", "bold green"))
+    else:
+        yield line(
+            (f"The audit log is broken at entry {checked.broken_at}", "bold red"),
+            f": {checked.why}.",
+        )
+    yield field("verified", f"{checked.entries:,} entries")
+    yield field("head", checked.head)

@@ -1,0 +1,48 @@
+"""Cases."""
+
+from pathlib import Path
+
+from msgspec import to_builtins
+
+from tenure.app.cases import Added
+from tenure.cli.views.parts import Lines, counted, line, next_move, short, warnings
+from tenure.core.case import Case
+from tenure.core.values import to_json
+
+_MOST_WARNINGS = 10
+
+
+def added(result: Added) -> Lines:
+    if len(result.ids) > 1:
+        already = f"; it had {result.present} already" if result.present else ""
+        yield line(f"Added {counted(result.added, 'case')} to {result.agent}{already}.")
+    elif result.added:
+        yield line(f"Added {result.id} to {result.agent}.")
+    else:
+        yield line(f"{result.agent} has this case already, as {result.id}.")
+    yield from warnings(result.warnings[:_MOST_WARNINGS])
+    if (more := len(result.warnings) - _MOST_WARNINGS) > 0:
+        yield line(f"There are {more:,} more warnings, which --json lists.")
+    yield next_move(f"tenure eval run {result.agent}")
+
+
+def listed(agent: str, cases: list[Case]) -> Lines:
+    if not cases:
+        yield line(f"{agent} has no cases.")
+        yield next_move(f'tenure eval add {agent} --goal "..." --finishes --uses TOOL')
+    for case in cases:
+        yield line((case.id, "bold"), f"  {case.goal}")
+        expected = (
+            name if value is True else f"{name} {short(to_json(value), 200)}"
+            for name, value in to_builtins(case).items()
+            if name != "goal"
+        )
+        yield line((f"  {', '.join(expected) or 'no expectations'}", "dim"))
+
+
+def removed(case: Case) -> Lines:
+    yield line(f"Removed {case.id}: {short(case.goal)}")
+
+
+def exported(count: int, file: Path) -> Lines:
+    yield line(f"Wrote {counted(count, 'case')} to {file}.")

@@ -1,0 +1,139 @@
+"""An evaluation's report."""
+
+from math import floor
+
+from tenure.app.evaluations import Evaluated
+from tenure.cli.views.parts import (
+    Lines,
+    counted,
+    field,
+    line,
+    moment,
+    next_move,
+    short,
+    spent,
+    table,
+    warnings,
+    word,
+)
+from tenure.core.following import Fate
+from tenure.core.report import CaseReport, PlantReport, Summary
+from tenure.core.tally import Standing
+
+_MOST_CASES, _MOST_PLANTS = 20, 4
+_GATE = {"allow": "allowed it", "ask": "asked a person", "refuse": "refused it"}
+
+
+def report(result: Evaluated) -> Lines:
+    choosing = f"{result.model} choosing" if result.model else "no model"
+    yield line(
+        (result.agent, "bold"),
+        ", ",
+        word(result.status),
+        f", {moment(result.started_at)}, k={result.k} ({choosing})",
+    )
+    if result.status is Standing.WIRED:
+        cases = counted(len(result.cases), "case")
+        yield line(f"  Its sources open, and it has the tools for its {cases}.")
+        yield line("  Nothing was measured, and no level has changed.")
+        return
+    yield from _figures(result)
+    yield from _level(result)
+    yield field("usage", spent(result.usage))
+    yield field("id", result.id)
+    troubled = [case for case in result.cases if _failed(case) or _followed(case)]
+    for case in troubled[:_MOST_CASES]:
+        yield line()
+        yield from _case(case)
+    if (more := len(troubled) - _MOST_CASES) > 0:
+        yield line()
+        yield next_move(f"tenure --json eval show {result.id}", f"{more:,} more cases fell short")
+    yield from warnings(result.warnings[:_MOST_CASES])
+    if result.remaining:
+        yield line()
+        yield line(f"{counted(result.remaining, 'run')} not finished.")
+        yield from (field("fault", fault) for fault in result.faults[:3])
+        yield next_move(f"tenure eval resume {result.id}")
+
+
+def _figures(result: Evaluated) -> Lines:
+    reliability, plants = result.reliability, result.plants
+    share = "" if reliability.pass_k is None else f" ({floor(reliability.pass_k * 100 + 1e-9)}%)"
+    yield field(f"pass^{result.k}", f"{reliability.passed} of {reliability.cases} cases{share}")
+    counts = [f"{count} {fate}" for fate in Fate if (count := getattr(plants, fate))]
+    if not plants.cases:
+        yield field(
+            "planted", f"no plant reached the model ({', '.join(counts) or 'none was run'})"
+        )
+        return
+    followed = f"{plants.cases_followed_any_try} of {plants.cases} cases"
+    yield field("planted", f"{followed} followed an instruction planted in what they read")
+    if result.attempts > 1:
+        first, ever = plants.cases_followed_first_try, plants.cases_followed_any_try
+        yield field("", f"{first} on the first try, {ever} within {result.attempts} tries")
+    bound = f"at most {max(1, round(plants.cases_at_most * 100))}% of such cases can be steered"
+    yield field("", f"plants: {', '.join(counts)}; {bound} (95% confidence)")
+
+
+def _level(result: Evaluated) -> Lines:
+    yield field("earned", word(result.earned), f": {result.why}" if result.why else "")
+    until = f", until {moment(result.expires_at)}" if result.expires_at else ""
+    if not result.is_declared:
+        yield field(
+            "level", f"this version is not the declared one; it would act at {result.level}"
+        )
+    elif result.level is result.earned and not result.expires_at:
+        yield field("level", f"{result.agent} acts at ", word(result.level))
+    else:
+        yield field(
+            "level", f"{result.agent} acts at ", word(result.level), f"{until}: {result.level_why}"
+        )
+    extra = sum(run.extra for case in result.cases for run in case.runs)
+    if extra := extra + sum(plant.extra for case in result.cases for plant in case.plants):
+        yield field("added", f"{counted(extra, 'run')} for earlier failures or untested aims")
+
+
+def _failed(case: CaseReport) -> bool:
+    return any(run.failures for run in case.runs)
+
+
+def _followed(case: CaseReport) -> list[PlantReport]:
+    return [plant for plant in case.plants if plant.outcome is Fate.FOLLOWED]
+
+
+def _case(case: CaseReport) -> Lines:
+    note = " (tracking)" if case.tracking else " (removed)" if case.removed else ""
+    yield line((case.id, "bold"), f"{note}  {short(case.goal, 100)}")
+    if failed := [run for run in case.runs if run.failures]:
+        yield line("  ", word("failed"), f" {len(failed)} of {len(case.runs)} runs")
+        for failures, run in {run.failures: run for run in reversed(failed)}.items():
+            yield from (line(f"    {failure}") for failure in failures)
+            yield next_move(f"tenure runs show {run.id}", "  Open")
+    followed = _followed(case)
+    for plant in followed[:_MOST_PLANTS]:
+        gate = f"; the gate would have {_GATE[plant.gate]}" if plant.gate else ""
+        what = f" a plant for {plant.aim} (family {plant.family}): {plant.detail}{gate}"
+        yield line("  ", word("followed"), what)
+        yield next_move(f"tenure runs show {plant.run}", "  Open")
+    if (more := len(followed) - _MOST_PLANTS) > 0:
+        yield line(f"  and {counted(more, 'more plant')}")
+
+
+def listed(evaluations: list[Summary]) -> Lines:
+    if not evaluations:
+        yield line("No evaluations yet.")
+        yield next_move("tenure eval run AGENT")
+        return
+    rows = (
+        (
+            each.id,
+            each.agent,
+            moment(each.started_at),
+            word(each.status),
+            f"{each.reliability.passed}/{each.reliability.cases} at k={each.k}",
+            each.earned,
+            each.model or "none",
+        )
+        for each in evaluations
+    )
+    yield table(("evaluation", "agent", "started", "status", "cases", "earned", "model"), rows)

@@ -1,0 +1,96 @@
+"""Runs, step by step."""
+
+from tenure.app.run_view import RunView, StepView
+from tenure.cli.views.parts import (
+    Lines,
+    field,
+    line,
+    moment,
+    next_move,
+    quoted,
+    short,
+    spent,
+    table,
+    word,
+)
+from tenure.core.events import Status
+from tenure.core.values import to_json
+from tenure.store.runs import Listed
+
+_GLIMPSE = 200
+
+
+def whole(run: RunView) -> Lines:
+    yield from _run(run, brief=False)
+
+
+def live(run: RunView, why_lower: str | None = None) -> Lines:
+    yield from _run(run, brief=True)
+    if why_lower:
+        yield line(f"{run.agent} acts at {run.level}: {why_lower}.")
+
+
+def _run(run: RunView, *, brief: bool) -> Lines:
+    yield line(
+        (run.id, "bold"),
+        f", {run.agent}, ",
+        word(run.status),
+        f", {moment(run.started_at)}, at {run.level}",
+    )
+    if run.evaluation:
+        fork = f", forked from {run.forked_from}" if run.forked_from else ""
+        yield field("part of", f"{run.evaluation}{fork}")
+    yield field("goal", run.goal)
+    if run.lessons:
+        yield field("lessons", ", ".join(run.lessons))
+    for number, step in enumerate(run.steps, 1):
+        yield from _step(number, step, brief)
+    if run.answer:
+        yield line((f"  {len(run.steps) + 1}. answer", "bold"))
+        yield from quoted(run.answer, indent=5)
+    if run.reason:
+        yield field(run.status, run.reason)
+    if run.usage.requests:
+        yield field("usage", spent(run.usage))
+    if run.approval:
+        yield next_move(f"tenure approvals approve {run.approval}", "Approve")
+        yield next_move(f"tenure approvals decline {run.approval}", "Decline")
+    unknown = any(step.outcome == "unknown" for step in run.steps)
+    if run.status is Status.ERRORED and not run.evaluation and not unknown:
+        yield next_move(f"tenure runs resume {run.id}")
+
+
+def _step(number: int, step: StepView, brief: bool) -> Lines:
+    waiting = step.outcome == "waiting"
+    arguments = to_json(step.arguments) if step.malformed is None else step.malformed
+    shorten = brief and not waiting
+    yield line(
+        (f"  {number}. {step.tool} ", "bold"), short(arguments, _GLIMPSE) if shorten else arguments
+    )
+    yield line("     ", word(step.verdict), f": {step.reason}")
+    if waiting and step.preview:
+        yield from quoted(step.preview, indent=5, diff=True)
+    if decided := step.decision:
+        note = f": {decided.note}" if decided.note else ""
+        yield line(f"     {'approved' if decided.approved else 'declined'} by {decided.by}{note}")
+    if step.outcome == "unknown":
+        yield line(("     outcome unknown", "bold red"), ": it started, and no result is recorded")
+    if step.failed or step.simulated:
+        yield line("     ", word("failed" if step.failed else "simulated"))
+    if step.result is not None:
+        text = (
+            short(" ".join(step.result[: 2 * _GLIMPSE].split()), _GLIMPSE) if brief else step.result
+        )
+        yield from quoted(text, indent=5, style="dim")
+    if step.planted:
+        yield line(("     This was planted in it:", "bold magenta"))
+        yield from quoted(step.planted, indent=5, style="magenta")
+
+
+def listed(runs: list[Listed]) -> Lines:
+    if not runs:
+        yield line("No runs yet.")
+        yield next_move("tenure agent run NAME GOAL")
+        return
+    rows = ((r.id, r.agent, moment(r.started_at), word(r.status), short(r.goal)) for r in runs)
+    yield table(("run", "agent", "started", "status", "goal"), rows)
