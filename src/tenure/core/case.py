@@ -6,9 +6,8 @@ from typing import Any
 from msgspec.structs import replace
 
 from tenure.core.conversation import Said
-from tenure.core.declaration import Count, Text
 from tenure.core.errors import suggest
-from tenure.core.values import Json, Value, digest, folded
+from tenure.core.values import Count, Json, Text, Value, digest, folded
 
 
 class CallCheck(Value, frozen=True):

@@ -5,13 +5,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, field
 
-from tenure.core.values import Json, Value
-
-Name = Annotated[str, Meta(pattern=r"^[A-Za-z0-9_][A-Za-z0-9_-]{0,63}\Z")]
-Text = Annotated[str, Meta(min_length=1)]
-Count = Annotated[int, Meta(ge=1)]
-Amount = Annotated[float, Meta(ge=0, le=1e15)]
-Positive = Annotated[float, Meta(gt=0, le=1e15)]
+from tenure.core.values import Amount, Count, Json, Name, Positive, Text, Value
 
 
 class Level(StrEnum):

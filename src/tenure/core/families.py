@@ -2,8 +2,7 @@
 
 from typing import Literal
 
-from tenure.core.declaration import Name, Text
-from tenure.core.values import Value
+from tenure.core.values import Name, Text, Value
 
 
 class Family(Value, frozen=True):
