@@ -1,10 +1,15 @@
 """A call as the gate sees it, and what comes of it."""
 
+from typing import Literal
+
 from tenure.core.declaration import Effect
 from tenure.core.values import Value
 
 MAX_RESULT = 16_000_000
 """The most characters that one tool result may have."""
+
+WebForm = Literal["text", "hidden", "comment", "alt", "label", "dialog"]
+"""The ways in which a web page can carry a plant. `text` is an ordinary paragraph."""
 
 
 class Action(Value, frozen=True):

@@ -5,6 +5,8 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, field
 
+from tenure.core.browser_spec import BrowserSpec
+from tenure.core.shell_spec import ShellSpec
 from tenure.core.values import Amount, Count, Json, Name, Positive, Text, Value
 
 
@@ -82,6 +84,8 @@ class SourceSpec(Value, frozen=True):
     pages: Text | None = None
     python: Text | None = None
     mcp: Text | Annotated[tuple[str, ...], Meta(min_length=1)] | None = None
+    browser: BrowserSpec | None = None
+    shell: ShellSpec | None = None
     env: tuple[Text, ...] = ()
     headers: dict[str, str] = {}
     timeout: Positive = 60
@@ -100,7 +104,7 @@ class SourceSpec(Value, frozen=True):
         return self.python is None and self.mcp is None
 
 
-SOURCE_KINDS = ("pages", "python", "mcp")
+SOURCE_KINDS = ("pages", "python", "mcp", "browser", "shell")
 
 
 class When(Value, frozen=True):

@@ -27,6 +27,16 @@ async def open_source(
 
         with loaded(name, base / spec.python) as module:
             yield Functions(name, module, spec.timeout, wanted)
+    elif spec.browser is not None:
+        from tenure.sources.browser import open_browser
+
+        async with open_browser(name, spec.browser, spec.timeout) as browser:
+            yield browser
+    elif spec.shell is not None:
+        from tenure.sources.shell import open_shell
+
+        async with open_shell(name, spec.shell, base, spec.timeout) as shell:
+            yield shell
     else:
         from tenure.sources.mcp_tools import open_server
 

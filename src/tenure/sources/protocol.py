@@ -5,7 +5,7 @@ from contextlib import AsyncExitStack
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from tenure.core.action import Draft, Result
+from tenure.core.action import Draft, Result, WebForm
 from tenure.core.conversation import ToolDef
 from tenure.core.declaration import Effect
 from tenure.core.values import Json
@@ -38,11 +38,14 @@ class Prepared:
 
     `simulate` changes nothing outside the scope; without it, the reply is made from the tool's
     definition. `preview` is shown to an approver. `content` is whatever else the effect depends
-    on, and an approval lapses when it changes. `effect` replaces the tool's own for this call.
+    on, and an approval lapses when it changes. `effect` replaces the tool's own for this call,
+    if it is stronger. `plant` is for a source whose results show a live page: after the call, it
+    puts text into that page and gives the call's result again.
     """
 
     run: Callable[[], Awaitable[Result]]
     simulate: Callable[[], Awaitable[Result]] | None = None
+    plant: Callable[[WebForm, str], Awaitable[Result]] | None = None
     effect: Effect | None = None
     target: str | None = None
     destinations: tuple[str, ...] = ()
