@@ -1,0 +1,106 @@
+"""Declared programs, run in a sandbox, as one tool."""
+
+import asyncio
+import shlex
+from collections.abc import AsyncIterator, Collection
+from contextlib import asynccontextmanager
+from functools import partial
+from pathlib import Path
+
+import msgspec
+
+from tenure.core.action import Result
+from tenure.core.conversation import ToolDef
+from tenure.core.declaration import Effect
+from tenure.core.errors import BadInput
+from tenure.core.shell_spec import ShellSpec
+from tenure.core.values import Json, Value
+from tenure.sources.protocol import Invalid, Prepared, Scope
+from tenure.sources.results import result, well_formed
+from tenure.sources.shell.sandbox import Ending, Sandbox, require_program
+from tenure.sources.shell.workspace import Workspace
+
+_LONGEST_COMMAND = 100_000
+"""In bytes, quoted. Linux takes at least 131,072 for a command and its environment."""
+
+
+class _Command(Value, frozen=True):
+    program: str
+    arguments: tuple[str, ...]
+
+
+def _tool(programs: list[str]) -> ToolDef:
+    parameters = {
+        "type": "object",
+        "properties": {
+            "program": {"type": "string", "enum": programs},
+            "arguments": {"type": "array", "items": {"type": "string"}},
+        },
+        "required": ["program", "arguments"],
+        "additionalProperties": False,
+    }
+    description = (
+        "Run a program in the working folder, with no network. Each argument reaches it as "
+        "written: there is no shell, so no pipes, redirection, wildcards or quoting."
+    )
+    return ToolDef("run_command", description, parameters, effect=Effect.COMMAND, target="program")
+
+
+class Shell:
+    def __init__(self, programs: Collection[str], workspace: Workspace, sandbox: Sandbox) -> None:
+        self._programs = sorted(set(programs))
+        self._workspace, self._sandbox = workspace, sandbox
+        self.tools = {"run_command": _tool(self._programs)}
+
+    async def prepare(self, tool: str, arguments: Json, scope: Scope) -> Prepared | Invalid:
+        try:
+            asked = msgspec.convert(arguments, _Command)
+        except (msgspec.ValidationError, UnicodeError) as error:
+            return Invalid(well_formed(f'Give "program", and "arguments" as a list. {error}'))
+        if asked.program not in self._programs:
+            return Invalid(f'"program" must be one of: {", ".join(self._programs)}.')
+        command = (asked.program, *asked.arguments)
+        quoted = shlex.join(command)
+        if "\0" in quoted or quoted != well_formed(quoted):
+            return Invalid("An argument cannot hold a NUL character or a lone surrogate.")
+        if len(quoted.encode()) > _LONGEST_COMMAND:
+            return Invalid(f"The command is over the limit of {_LONGEST_COMMAND:,} bytes.")
+        return Prepared(partial(self._run, command), _simulate, target=command[0], preview=quoted)
+
+    async def _run(self, command: tuple[str, ...]) -> Result:
+        try:
+            await asyncio.to_thread(self._workspace.check)
+        except BadInput as error:
+            return result(f"The command was not run: {error}", failed=True)
+        try:
+            ending = await self._sandbox.run(command)
+        finally:
+            trouble = await asyncio.to_thread(self._workspace.disarm)
+        return _reply(ending, trouble)
+
+
+async def _simulate() -> Result:
+    return _reply(Ending(0, ""))
+
+
+def _reply(ending: Ending, trouble: str | None = None) -> Result:
+    heading = f"Killed: {ending.overran}." if ending.overran else f"Exit status {ending.status}."
+    text = "\n".join(filter(None, (heading, trouble, ending.output or "(no output)")))
+    return result(text, failed=bool(ending.overran or ending.status or trouble))
+
+
+@asynccontextmanager
+async def open_shell(
+    name: str, spec: ShellSpec, base: Path, timeout: float, others: Collection[Path] = ()
+) -> AsyncIterator[Shell]:
+    """`others` are the files and folders of the agent's other sources: no command changes them."""
+    try:
+        workspace = Workspace(base, spec.folder, others)
+        await asyncio.to_thread(workspace.check)
+        sandbox = Sandbox(workspace.path, timeout, spec.max_output)
+        await sandbox.prove()
+        for program in spec.programs:
+            require_program(program)
+    except BadInput as error:
+        raise BadInput(f'Source "{name}": {error}', next=error.next) from error
+    yield Shell(spec.programs, workspace, sandbox)

@@ -1,0 +1,130 @@
+"""Runs one command inside bubblewrap, within its limits."""
+
+import asyncio
+import json
+import os
+import shutil
+import signal
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from tenure.core.errors import BadInput
+
+# Not the whole of /usr or /etc: projects live in /usr/src, and keys in /etc.
+SYSTEM = (
+    *(
+        Path(prefix, name)
+        for prefix in ("/", "/usr", "/usr/local")
+        for name in ("bin", "sbin", "lib", "lib32", "lib64", "libexec", "include", "share")
+    ),
+    Path("/etc/alternatives"),
+    Path("/etc/ld.so.cache"),
+)
+"""All that a command sees of this machine, besides its folder."""
+
+_PATH = "/usr/local/bin:/usr/bin:/bin"
+_ENVIRONMENT = {"PATH": _PATH, "HOME": "/tmp", "LANG": "C.UTF-8"}
+_SCRATCH = str(256 * 2**20)
+_ISOLATION = (
+    *("--unshare-all", "--unshare-user", "--disable-userns", "--hostname", "sandbox"),
+    *("--cap-drop", "ALL", "--new-session", "--die-with-parent", "--as-pid-1"),
+    *("--proc", "/proc", "--dev", "/dev"),
+    *("--size", _SCRATCH, "--tmpfs", "/tmp", "--size", _SCRATCH, "--tmpfs", "/dev/shm"),
+)
+_SEALED = ("--remount-ro", "/proc", "--remount-ro", "/dev", "--remount-ro", "/")
+_LIMITS = ("prlimit", "--core=0", "--nproc=512", f"--data={4 * 2**30}", f"--fsize={2**30}")
+_GRACE = 5
+_INSTALL = (
+    "Commands need Linux with bubblewrap 0.8 or later (apt install bubblewrap util-linux), "
+    "and unprivileged user namespaces allowed."
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Ending:
+    """`overran` names the limit for which the command was killed."""
+
+    status: int
+    output: str
+    overran: str | None = None
+
+
+def require_program(program: str) -> None:
+    found = shutil.which(program, path=_PATH)
+    if found is None or not any(map(Path(found).resolve().is_relative_to, SYSTEM)):
+        raise BadInput(
+            f'the program "{program}" is not in the system folders that commands see ({_PATH}).',
+            next='Install it there, or take it out of "programs".',
+        )
+
+
+class Sandbox:
+    def __init__(self, folder: Path, seconds: float, max_output: int) -> None:
+        bwrap = shutil.which("bwrap")
+        if bwrap is None:
+            raise BadInput("there is no sandbox, as bwrap is not installed.", next=_INSTALL)
+        self._seconds, self._max_output = seconds, max_output
+        work = ("--bind", str(folder), "/work", "--chdir", "/work")
+        self._bwrap = (bwrap, *_ISOLATION, *_system_view(), *work, *_SEALED)
+
+    async def prove(self) -> None:
+        """Being installed is not enough: many containers forbid the namespaces."""
+        ending = await self._run(["true"], 30, 2_000)
+        if ending.status or ending.overran:
+            cause = ending.output.strip() or ending.overran or f"exit status {ending.status}"
+            raise BadInput(f"the sandbox does not work here: {cause}", next=_INSTALL)
+
+    async def run(self, command: Sequence[str]) -> Ending:
+        """However this ends, the command and all its children have ended first."""
+        return await self._run(command, self._seconds, self._max_output)
+
+    async def _run(self, command: Sequence[str], seconds: float, max_output: int) -> Ending:
+        # `timeout` is the namespace's first process: when it ends, the kernel kills the rest, and
+        # bwrap outlives them all. Its own deadline matters only if Tenure is suspended.
+        first = ("timeout", "--signal=KILL", f"{seconds + _GRACE:f}")
+        process, first_pid = await self._start((*first, *_LIMITS, "--", *command))
+        assert process.stdout is not None
+        output, overran = bytearray(), None
+        try:
+            async with asyncio.timeout(seconds):
+                while chunk := await process.stdout.read(2**16):
+                    output += chunk
+                    if len(output) > max_output:
+                        overran = f"its output passed the limit of {max_output:,} bytes"
+                        break
+                else:
+                    await process.wait()
+        except TimeoutError:
+            overran = f"it ran past the limit of {seconds:g} s"
+        finally:
+            if process.returncode is None:
+                with suppress(ProcessLookupError):
+                    os.kill(first_pid or process.pid, signal.SIGKILL)
+            await process.communicate()
+        return Ending(await process.wait(), output[:max_output].decode(errors="replace"), overran)
+
+    async def _start(self, command: Sequence[str]) -> tuple[asyncio.subprocess.Process, int | None]:
+        """bwrap, and the id of the sandbox's first process if it got as far as making one."""
+        reading, writing = os.pipe()
+        with os.fdopen(reading, "rb") as info:
+            with os.fdopen(writing, "wb"):
+                process = await asyncio.create_subprocess_exec(
+                    *(*self._bwrap, "--info-fd", str(writing), "--", *command),
+                    stdin=asyncio.subprocess.DEVNULL,
+                    stdout=asyncio.subprocess.PIPE,
+                    stderr=asyncio.subprocess.STDOUT,
+                    env=_ENVIRONMENT,
+                    pass_fds=[writing],
+                )
+            # This blocks for a few milliseconds, so that no cancellation loses the process.
+            return process, json.loads(info.read() or "{}").get("child-pid")
+
+
+def _system_view() -> Iterator[str]:
+    for path in SYSTEM:
+        if path.is_symlink():
+            yield from ("--symlink", str(path.readlink()), str(path))
+        elif path.exists():
+            yield from ("--ro-bind", str(path), str(path))
