@@ -1,7 +1,79 @@
-"""How a browser source is declared."""
+"""How a browser source is declared, and which addresses that lets it reach."""
+
+import re
+from typing import Annotated
+
+from msgspec import Meta
 
 from tenure.core.values import Text, Value
 
+DEFAULT_PORTS = {"http": 80, "https": 443}
+
+_HOST = re.compile(
+    r"(?P<name>(\*\.)?[a-z0-9_-]+(\.[a-z0-9_-]+)*|\[[0-9a-f:]+\])(:(?P<port>[0-9]{1,5}))?"
+)
+_VARIABLE = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
+
+
+class Login(Value, frozen=True):
+    """The names of the environment variables that hold one site's credentials."""
+
+    password_env: Text
+    username_env: Text | None = None
+
+    def __post_init__(self) -> None:
+        if not all(map(_VARIABLE.fullmatch, self.variables)):
+            raise ValueError("a credential is the name of a variable, such as SHOP_PASSWORD")
+
+    @property
+    def variables(self) -> tuple[str, ...]:
+        return (self.password_env, self.username_env) if self.username_env else (self.password_env,)
+
 
 class BrowserSpec(Value, frozen=True):
-    hosts: tuple[Text, ...]
+    hosts: Annotated[tuple[Text, ...], Meta(min_length=1)]
+    credentials: dict[Text, Login] = {}
+
+    def __post_init__(self) -> None:
+        for host in self.hosts:
+            _parsed(host)
+        for host in self.credentials:
+            name, port = _parsed(host)
+            if name.startswith("*"):
+                raise ValueError(f'credentials are for one host, and "{host}" is many')
+            if not self.allows("https", name, port or DEFAULT_PORTS["https"]):
+                raise ValueError(f'"{host}" has credentials, and is not among the hosts')
+
+    def allows(self, scheme: str, name: str, port: int) -> bool:
+        return any(_covers(host, scheme, name, port) for host in self.hosts)
+
+    def names(self, name: str) -> bool:
+        """Whether the owner wrote this very name, and not only a wildcard that covers it."""
+        return any(_parsed(host)[0].strip("[]") == name for host in self.hosts)
+
+    def login_for(self, scheme: str, name: str, port: int) -> Login | None:
+        fitting = (host for host in self.credentials if _covers(host, scheme, name, port))
+        return self.credentials.get(next(fitting, ""))
+
+
+def _parsed(host: str) -> tuple[str, int | None]:
+    match = _HOST.fullmatch(host.lower())
+    port = int(match["port"]) if match and match["port"] else None
+    if match is None or (port is not None and not 0 < port < 2**16):
+        raise ValueError(
+            "a host is like shop.example, shop.example:8443 or *.shop.example, "
+            "in ASCII and with no scheme or path"
+        )
+    name = match["name"]
+    if name.startswith("*.") and (name.count(".") < 2 or name.rpartition(".")[2].isdigit()):
+        raise ValueError(f'"{host}" is too wide: a wildcard is like *.shop.example')
+    return name, port
+
+
+def _covers(host: str, scheme: str, name: str, port: int) -> bool:
+    pattern, declared = _parsed(host)
+    if scheme not in DEFAULT_PORTS or port != (declared or DEFAULT_PORTS[scheme]):
+        return False
+    if pattern.startswith("*."):
+        return name.endswith(pattern[1:])
+    return name == pattern.strip("[]")
