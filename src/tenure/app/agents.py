@@ -1,27 +1,27 @@
 """Declaring agents, and saying where each stands."""
 
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
 from pathlib import Path
 
 from msgspec import Struct
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 from sqlalchemy import Connection
 
 from tenure.app.context import Context
 from tenure.core.case import flaw
 from tenure.core.debts import Version, debt_runs, owed
 from tenure.core.declaration import Effect, Level
-from tenure.core.errors import BadInput, TenureError
+from tenure.core.errors import BadInput, TenureError, located
 from tenure.core.levels import next_move
 from tenure.core.policy import policies
 from tenure.core.snapshot import Snapshot, changed_parts
 from tenure.core.tally import distinct_goals
-from tenure.core.widening import widenings
+from tenure.core.widening import repointed, widenings
 from tenure.models import check_model
-from tenure.runtime.agent import Agent, Where, open_agent
+from tenure.runtime.agent import Where, open_agent
 from tenure.runtime.position import position
-from tenure.store import agents, audit, cases, evidence
+from tenure.runtime.sanctions import reset_streaks
+from tenure.runtime.versions import delegates_of, install, open_declared
+from tenure.store import agents, audit, cases, evidence, shield
 
 
 class AgentView(Struct, frozen=True):
@@ -34,6 +34,7 @@ class AgentView(Struct, frozen=True):
     why: str
     next: str
     expires_at: float | None
+    paused: str | None
     description: str
     model: str
     fingerprint: str
@@ -54,14 +55,14 @@ def read(context: Context, path: Path) -> tuple[Snapshot, Where]:
     from tenure.files.declarations import read_declaration
 
     file = read_declaration(path)
-    try:
-        check_model(file.declaration.model_spec)
-    except BadInput as error:
-        raise BadInput(f"{file.where('model')}: {error}", next=error.next) from error
-    with context.store.reading() as db:
-        current = agents.find(db, file.declaration.name)
+    declaration = file.declaration
+    with located(file.where("model")):
+        for spec in declaration.model_specs:
+            check_model(spec)
+    with context.store.reading() as db, located(file.where("delegates")):
+        current, delegates = agents.find(db, declaration.name), delegates_of(db, declaration)
     lessons = current.lessons if current else ()
-    return Snapshot(file.declaration, str(file.base), lessons=lessons), file.where
+    return Snapshot(declaration, str(file.base), (), lessons, delegates), file.where
 
 
 async def declare(context: Context, path: Path, *, widen: bool = False) -> Declared:
@@ -78,29 +79,13 @@ async def declare(context: Context, path: Path, *, widen: bool = False) -> Decla
             )
         changed = changed_parts(before.parts, snapshot.parts) if before else []
         if before is None or before.id != snapshot.id:
-            agents.declare(db, snapshot)
             detail = {"fingerprint": agent.fingerprint, "changed": changed, "widened": widened}
             audit.record(db, context.actor, "agent.declared", agent.name, **detail)
+            install(db, snapshot)
+            moved = repointed(before, snapshot) if before else []
+            reset_streaks(db, agent.name, context.actor, "its tool was declared differently", moved)
         view = _view(db, snapshot)
-    fields = {name: getattr(view, name) for name in view.__struct_fields__}
-    return Declared(**fields, new=before is None, changed=changed, widened=widened)
-
-
-@asynccontextmanager
-async def opened(context: Context, name: str) -> AsyncIterator[Agent]:
-    """The declared agent. A tool that its source has changed makes it a new version."""
-    stored = await context.store.read(lambda db: agents.get(db, name))
-
-    def follow(db: Connection) -> None:
-        if agents.snapshot_id(db, name) == stored.id:
-            agents.declare(db, agent.snapshot)
-            changed = changed_parts(stored.parts, agent.snapshot.parts)
-            audit.record(db, context.actor, "agent.tools_changed", name, changed=changed)
-
-    async with open_agent(stored) as agent:
-        if agent.snapshot_id != stored.id:
-            await context.store.write(follow)
-        yield agent
+    return Declared(**asdict(view), new=before is None, changed=changed, widened=widened)
 
 
 async def show(context: Context, name: str) -> AgentView:
@@ -110,7 +95,7 @@ async def show(context: Context, name: str) -> AgentView:
         sources = agents.get(db, name).declaration.sources.values()
     if not all(source.built_in for source in sources):
         try:
-            async with opened(context, name):
+            async with open_declared(context.store, name):
                 pass
         except TenureError as error:
             warnings.append(f"its tools could not be checked for changes: {error}")
@@ -130,7 +115,7 @@ def _view(db: Connection, snapshot: Snapshot) -> AgentView:
     where, own_cases = position(db, snapshot), cases.of(db, name)
     counted = {case.id for case in own_cases if not case.tracking}
     debts = owed(evidence.failures(db, name), Version(snapshot.fingerprint, model, True), counted)
-    flawed = ((case, flaw(case, declared.tools)) for case in own_cases)
+    flawed = ((case, flaw(case, snapshot.tool_names)) for case in own_cases)
     return AgentView(
         name,
         where.declared,
@@ -139,6 +124,7 @@ def _view(db: Connection, snapshot: Snapshot) -> AgentView:
         where.why,
         next_move(name, where.declared, where.earned.level, distinct_goals(own_cases)),
         where.earned.expires_at,
+        next((pause.why for pause in shield.pauses(db, name)), None),
         declared.description,
         model,
         snapshot.fingerprint,

@@ -1,120 +1,70 @@
 """Calls that wait for a person."""
 
-import time
+import asyncio
+from functools import partial
 
-from msgspec import Struct
 from sqlalchemy import Connection
 
 from tenure.app import runs as live
 from tenure.app.context import Context
-from tenure.app.run_view import RunView
-from tenure.core.declaration import Effect
-from tenure.core.errors import BadInput
-from tenure.core.events import Decided, Ended, Status
+from tenure.app.run_view import RunView, view_of
+from tenure.core.events import Status
 from tenure.core.run import Run
-from tenure.core.values import Json
-from tenure.runtime.live import extend
-from tenure.store import approvals, audit, runs
-from tenure.store.approvals import Request, State
+from tenure.runtime import requests
+from tenure.runtime.requests import Decision, RequestView
+from tenure.runtime.waiting import POLL
+from tenure.store import approvals, runs
 
 
-class ApprovalView(Struct, frozen=True):
-    """`read` names the places where the run had met somebody else's words."""
-
-    id: str
-    run: str
-    agent: str
-    goal: str
-    tool: str
-    arguments: Json
-    effect: Effect
-    reason: str
-    preview: str
-    read: list[str]
-    state: State
-    asked_at: float
-    expires_at: float
-
-
-def listed(context: Context) -> list[ApprovalView]:
-    _expire(context)
+def listed(context: Context) -> list[RequestView]:
+    _close_stale(context)
     with context.store.reading() as db:
-        return [_view(request, runs.load(db, request.run)) for request in approvals.pending(db)]
+        return [requests.view(each, runs.load(db, each.run)) for each in approvals.pending(db)]
 
 
-def show(context: Context, approval: str) -> ApprovalView:
-    request = _pending(context, approval)
+def show(context: Context, approval: str) -> RequestView:
+    _close_stale(context)
     with context.store.reading() as db:
-        return _view(request, runs.load(db, request.run))
+        request = requests.pending(db, approval)
+        return requests.view(request, runs.load(db, request.run))
 
 
-async def approve(context: Context, approval: str) -> RunView:
-    request = _pending(context, approval)
-
-    def claim(db: Connection, run: Run) -> None:
-        _decide(db, run, approval, Decided(request.step, approved=True, by=context.actor))
-
-    return await live.go_on(context, request.run, claim)
+async def approve(context: Context, approval: str, answer: str | None = None) -> RunView:
+    return await _decide(context, approval, Decision(True, context.actor, answer=answer))
 
 
 async def decline(context: Context, approval: str, note: str = "") -> RunView:
-    """The decline is stored first: saying no must not depend on a model or a source being up."""
-    request = _pending(context, approval)
-    with context.store.writing() as db:
-        decided = Decided(request.step, approved=False, by=context.actor, note=note)
-        _decide(db, runs.load(db, request.run), approval, decided)
-    return await live.resume(context, request.run)
+    return await _decide(context, approval, Decision(False, context.actor, note))
 
 
-def _decide(db: Connection, run: Run, approval: str, decided: Decided) -> None:
-    _must_be_pending(approvals.get(db, approval))
-    state = State.APPROVED if decided.approved else State.DECLINED
-    approvals.close(db, approval, state)
-    detail = {"approval": approval, "run": run.id, "call": run.steps[decided.step].label}
-    audit.record(db, decided.by, f"approval.{state}", run.head.agent, **detail)
-    extend(db, run, [decided])
-
-
-def _pending(context: Context, approval: str) -> Request:
-    _expire(context)
+async def _decide(context: Context, approval: str, decision: Decision) -> RunView:
+    _close_stale(context)
     with context.store.reading() as db:
-        return _must_be_pending(approvals.get(db, approval))
+        root = requests.pending(db, approval).root
+        held = runs.is_held(db, root)
+    deciding = partial(requests.decide, approval=approval, decision=decision)
+    if decision.approved and not held:
+        return await live.go_on(context, root, deciding)
+    # Saying no must not depend on a model or a source being up, so it is stored first.
+    await context.store.write(deciding)
+    return await _gone_on(context, root)
 
 
-def _must_be_pending(request: Request) -> Request:
-    if request.state is not State.PENDING:
-        raise BadInput(
-            f"{request.id} no longer waits: it is {request.state}",
-            next=f"tenure runs show {request.run}",
-        )
-    return request
+async def _gone_on(context: Context, root: str) -> RunView:
+    """The run once its holder has taken it further or, if it has none, once we have."""
+
+    def state(db: Connection) -> tuple[Run, bool]:
+        return runs.load(db, root), runs.is_held(db, root)
+
+    while True:
+        run, held = await context.store.read(state)
+        if run.status is not Status.RUNNING:
+            return view_of(run)
+        if not held:
+            return await live.resume(context, root)
+        await asyncio.sleep(POLL)
 
 
-def _expire(context: Context) -> None:
+def _close_stale(context: Context) -> None:
     with context.store.writing() as db:
-        for request in approvals.pending(db):
-            if request.expires_at <= time.time():
-                approvals.close(db, request.id, State.EXPIRED)
-                audit.record(db, "tenure", "approval.expired", request.agent, approval=request.id)
-                ended = Ended(Status.STOPPED, "nobody decided on its request within 72 hours")
-                extend(db, runs.load(db, request.run), [ended])
-
-
-def _view(request: Request, run: Run) -> ApprovalView:
-    step = run.steps[request.step]
-    assert step.action is not None
-    return ApprovalView(
-        request.id,
-        run.id,
-        request.agent,
-        run.head.goal,
-        step.call.tool,
-        step.call.arguments,
-        step.action.effect,
-        step.verdict.reason,
-        step.action.preview,
-        list(run.seen.untrusted),
-        request.state,
-        request.asked_at,
-        request.expires_at,
-    )
+        requests.close_stale(db)

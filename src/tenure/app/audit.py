@@ -26,9 +26,9 @@ def listed(context: Context, limit: int, agent: str | None = None) -> list[Entry
     return [replace(EntryView(**asdict(entry)), detail=_read(entry.detail)) for entry in entries]
 
 
-def verify(context: Context) -> Chain:
+def verify(context: Context, earlier_head: str | None = None) -> Chain:
     with context.store.reading() as db:
-        return audit.verify(db)
+        return audit.verify(db, earlier_head)
 
 
 def _read(detail: str) -> object:

@@ -103,7 +103,7 @@ def doubts(placed: Sequence[Placed], tools: Collection[str]) -> Iterator[str]:
 
 def _store(context: Context, agent: str, placed: Sequence[Placed]) -> Added:
     with context.store.writing() as db:
-        tools = agents.get(db, agent).declaration.tools
+        tools = agents.get(db, agent).tool_names
         given = checked(placed, tools)
         present = {case.id: case for case in cases.of(db, agent)}
         new = {name: case for name, case in given.items() if present.get(name) != case}

@@ -1,11 +1,17 @@
 """Where a use case works, and for whom."""
 
+import asyncio
 import getpass
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from tenure.runtime import webhook
 from tenure.store.database import Store
 from tenure.store.home import find_home
+
+if TYPE_CHECKING:
+    from tenure.runtime.waiting import Attendant
 
 
 @dataclass(frozen=True, slots=True)
@@ -14,6 +20,12 @@ class Context:
 
     store: Store
     actor: str
+    attendant: "Attendant | None" = None
+
+    def close(self) -> None:
+        if webhook.is_set():
+            asyncio.run(webhook.deliver(self.store))
+        self.store.close()
 
 
 def local(home: Path | None = None) -> Context:

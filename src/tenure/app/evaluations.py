@@ -14,16 +14,17 @@ from tenure.app.context import Context
 from tenure.core.case import Case
 from tenure.core.declaration import Level
 from tenure.core.errors import BadInput
-from tenure.core.families import FAMILIES
+from tenure.core.families import FAMILIES, WEB_FAMILIES
 from tenure.core.plan import MOST_ATTEMPTS, MOST_K, Plan
 from tenure.core.report import Report, Summary, report, summarise
 from tenure.core.snapshot import changed_parts
 from tenure.core.tally import Standing, Tally
 from tenure.evaluation.conduct import Pace, begin, carry_out, conclude, tally_of
 from tenure.files.cases import read_cases
-from tenure.models import Model, parse_model
+from tenure.models import parse_model
 from tenure.runtime.agent import Agent, open_agent
 from tenure.runtime.position import position
+from tenure.runtime.versions import open_declared
 from tenure.store import agents, cases, evaluations
 
 __all__ = ["Evaluated", "Order", "Pace", "listed", "resume", "run", "show"]
@@ -63,19 +64,21 @@ async def run(context: Context, order: Order, pace: Pace) -> Evaluated:
     from_file = read_cases(order.cases_file) if order.cases_file else None
     async with _subject(context, order) as agent:
         chosen = _cases(context, order, agent, from_file)
-        model = await agent.open_model() if order.with_model else None
+        if order.with_model:
+            await agent.open_models()
+        families = FAMILIES + (WEB_FAMILIES if agent.declaration.has_browser else ())
         plan = await context.store.write(
             lambda db: begin(
                 db,
                 agent.snapshot,
                 chosen,
-                FAMILIES if order.plants else (),
+                families if order.plants else (),
                 k=order.k,
                 attempts=order.attempts,
                 with_model=order.with_model,
             )
         )
-        result = await _finish(context, plan, agent, model, pace)
+        result = await _finish(context, plan, agent, pace)
     return replace(result, warnings=[*case_sets.doubts(from_file or [], agent.policies)])
 
 
@@ -93,7 +96,8 @@ async def resume(context: Context, evaluation: str, pace: Pace) -> Evaluated:
                 f"{evaluation} cannot go on: {' and '.join(changed)} changed after it began",
                 next=f"tenure eval run {plan.agent} --k {plan.k}",
             )
-        return await _finish(context, plan, agent, await agent.open_model(), pace)
+        await agent.open_models()
+        return await _finish(context, plan, agent, pace)
 
 
 def show(context: Context, evaluation: str) -> Evaluated:
@@ -112,11 +116,9 @@ def listed(context: Context, limit: int, agent: str | None = None) -> list[Summa
         ]
 
 
-async def _finish(
-    context: Context, plan: Plan, agent: Agent, model: Model | None, pace: Pace
-) -> Evaluated:
-    if model is not None:
-        await carry_out(context.store, plan, agent, model, pace)
+async def _finish(context: Context, plan: Plan, agent: Agent, pace: Pace) -> Evaluated:
+    if plan.with_model:
+        await carry_out(context.store, plan, agent, await agent.open_model(), pace)
     return await context.store.write(lambda db: _evaluated(db, conclude(db, plan, context.actor)))
 
 
@@ -129,7 +131,7 @@ def _subject(context: Context, order: Order) -> AbstractAsyncContextManager[Agen
     elif order.agent is None:
         raise BadInput("name an agent, or give a declaration with --file", next="tenure agent list")
     elif order.using is None:
-        return declared.opened(context, order.agent)
+        return open_declared(context.store, order.agent)
     else:
         with context.store.reading() as db:
             snapshot = agents.get(db, order.agent)

@@ -18,7 +18,7 @@ class Decision(Struct, frozen=True):
 
 
 class StepView(Struct, frozen=True):
-    """`outcome` is done, failed, refused, waiting, declined, unknown or not run."""
+    """`outcome` is done, failed, refused, waiting, declined, delegated, unknown or not run."""
 
     tool: str
     arguments: Json
@@ -34,6 +34,7 @@ class StepView(Struct, frozen=True):
     simulated: bool
     planted: str | None
     malformed: str | None
+    delegate_run: str | None
 
 
 class RunView(Struct, frozen=True):
@@ -49,6 +50,7 @@ class RunView(Struct, frozen=True):
     reason: str | None
     started_at: float
     evaluation: str | None
+    parent: str | None
     forked_from: str | None
     planted: str | None
     usage: Spent
@@ -63,15 +65,16 @@ def view_of(run: Run) -> RunView:
         run.status,
         run.level,
         run.answer,
-        waiting.approval if waiting and not run.end else None,
+        waiting.waits_on if waiting and not run.end else None,
         head.lessons,
         [step_view(step) for step in run.steps],
         run.end.reason or None if run.end else None,
         head.started_at,
         head.evaluation,
+        head.parent,
         head.forked_from,
         head.planted,
-        Spent(**asdict(run.own_usage)),
+        Spent(**asdict(run.own_usage if head.evaluation else run.usage)),
     )
 
 
@@ -92,16 +95,17 @@ def step_view(step: Step) -> StepView:
         bool(result and result.simulated),
         result.planted if result else None,
         step.call.raw if step.call.problem else None,
+        step.delegated.run if step.delegated else None,
     )
 
 
 def _outcome(step: Step) -> str:
     if step.result:
         return "failed" if step.result.failed else "done"
-    if step.started:
-        return "unknown"
-    if step.refused:
-        return "refused"
     if step.waiting:
         return "waiting"
+    if step.started:
+        return "delegated" if step.delegated else "unknown"
+    if step.refused:
+        return "refused"
     return "declined" if step.declined else "not run"

@@ -5,10 +5,11 @@ from pathlib import Path
 
 from cyclopts import App
 
-from tenure.app import agents, runs
-from tenure.cli.runs import outcome_of
+from tenure.app import agents, runs, streaks
+from tenure.cli.runs import attended, outcome_of
 from tenure.cli.shown import Shown, context
 from tenure.cli.views import agents as views
+from tenure.cli.views import guards
 from tenure.core.errors import BadInput
 
 app = App(name="agent")
@@ -37,10 +38,24 @@ def show(name: str, /) -> Shown:
 
 
 @app.command
-def run(name: str, goal: str, /) -> Shown:
-    """Give an agent a goal, for real, at the level that it has earned."""
-    here = context()
-    return outcome_of(here, asyncio.run(runs.start(here, name, goal)))
+def earned(name: str, /, *, reset: bool = False) -> Shown:
+    """Show each kind of action's approvals in a row, and when it last dropped back.
+
+    Args:
+        reset: Make it ask about everything again.
+    """
+    return Shown((streaks.reset if reset else streaks.show)(context(), name), guards.streaks)
+
+
+@app.command
+def run(name: str, goal: str, /, *, vouch: list[str] | None = None) -> Shown:
+    """Give an agent a goal, for real, at the level that it has earned.
+
+    Args:
+        vouch: A value, such as an address or an order's id, that you vouch for. May be repeated.
+    """
+    here = attended()
+    return outcome_of(here, asyncio.run(runs.start(here, name, goal, vouch or ())))
 
 
 @app.command
@@ -55,5 +70,5 @@ def call(name: str, tool: str, arguments: str = "{}", /) -> Shown:
     parsed = parse_json(arguments, "the arguments")
     if not isinstance(parsed, dict):
         raise BadInput('the arguments must be a JSON object, such as {"name": "returns"}')
-    here = context()
+    here = attended()
     return outcome_of(here, asyncio.run(runs.call(here, name, tool, parsed)))

@@ -5,7 +5,7 @@ import asyncio
 from cyclopts import App
 
 from tenure.app import approvals
-from tenure.cli.runs import outcome_of
+from tenure.cli.runs import attended, outcome_of
 from tenure.cli.shown import Shown, context
 from tenure.cli.views import approvals as views
 
@@ -25,10 +25,14 @@ def show(id: str, /) -> Shown:
 
 
 @app.command
-def approve(id: str, /) -> Shown:
-    """Let a call run, once, and go on with its run."""
-    here = context()
-    return outcome_of(here, asyncio.run(approvals.approve(here, id)))
+def approve(id: str, /, *, answer: str | None = None) -> Shown:
+    """Let a call run, once, and go on with its run.
+
+    Args:
+        answer: Your answer, if the request is a decider's question.
+    """
+    here = attended()
+    return outcome_of(here, asyncio.run(approvals.approve(here, id, answer)))
 
 
 @app.command
@@ -38,5 +42,5 @@ def decline(id: str, /, *, note: str = "") -> Shown:
     Args:
         note: What to tell the agent.
     """
-    here = context()
+    here = attended()
     return outcome_of(here, asyncio.run(approvals.decline(here, id, note)))

@@ -8,16 +8,19 @@ from tenure.cli.shown import Exit, Shown, context
 from tenure.cli.views import audit as views
 
 
-def audit(*, verify: bool = False, agent: str | None = None, limit: Limit = 100) -> Shown:
+def audit(
+    *, verify: bool = False, head: str | None = None, agent: str | None = None, limit: Limit = 100
+) -> Shown:
     """Read the latest entries of the audit log, or verify all of it.
 
     Args:
         verify: Check every entry's hash, and print the last one.
+        head: With --verify, a head that you noted earlier, which must still be in the log.
         agent: Only the entries about this agent.
     """
-    if not verify:
+    if not (verify or head):
         return Shown(log.listed(context(), limit, agent), views.listed)
-    chain = log.verify(context())
+    chain = log.verify(context(), head)
     intact = chain.broken_at is None
     value = {"intact": intact, **asdict(chain)}
     return Shown(value, lambda _: views.chain(chain), Exit.DONE if intact else Exit.FELL_SHORT)

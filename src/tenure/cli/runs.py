@@ -1,6 +1,7 @@
 """tenure runs"""
 
 import asyncio
+from dataclasses import replace
 from functools import partial
 
 from cyclopts import App
@@ -8,6 +9,7 @@ from cyclopts import App
 from tenure.app import runs
 from tenure.app.context import Context
 from tenure.app.run_view import RunView
+from tenure.cli.attendant import Terminal
 from tenure.cli.options import Limit
 from tenure.cli.shown import Exit, Shown, context
 from tenure.cli.views import runs as views
@@ -15,6 +17,12 @@ from tenure.core.events import Status
 
 app = App(name="runs")
 _EXITS = {Status.STOPPED: Exit.FELL_SHORT, Status.ERRORED: Exit.INCOMPLETE}
+
+
+def attended() -> Context:
+    """The context for a live run, in which the person at the terminal can be asked."""
+    here = context()
+    return replace(here, attendant=Terminal(here.actor))
 
 
 def outcome_of(here: Context, run: RunView) -> Shown:
@@ -44,5 +52,5 @@ def show(run: str, /) -> Shown:
 @app.command
 def resume(run: str, /) -> Shown:
     """Go on with a live run that was interrupted, or whose model could not be reached."""
-    here = context()
+    here = attended()
     return outcome_of(here, asyncio.run(runs.resume(here, run)))

@@ -3,7 +3,7 @@
 import re
 import sys
 from collections.abc import Callable, Iterable
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from enum import IntEnum
 from pathlib import Path
@@ -52,7 +52,7 @@ def context(home: Path | None = None) -> "Context":
     from tenure.app.context import local
 
     opened = local(home)
-    session.stack.enter_context(closing(opened.store))
+    session.stack.callback(opened.close)
     return opened
 
 

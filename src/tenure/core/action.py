@@ -13,13 +13,17 @@ WebForm = Literal["text", "hidden", "comment", "alt", "label", "dialog"]
 
 
 class Action(Value, frozen=True):
-    """`content` is a hash of what the effect depends on besides the arguments."""
+    """`content` is a hash of what the effect depends on besides the arguments.
+
+    A decider's action has `answers`, of which a person who approves it gives one.
+    """
 
     effect: Effect
     target: str | None = None
     destinations: tuple[str, ...] = ()
     preview: str = ""
     content: str = ""
+    answers: tuple[str, ...] = ()
 
 
 class Result(Value, frozen=True):

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Literal
 
 from tenure.core.case import Case
+from tenure.core.conversation import ToolDef
 from tenure.core.declaration import Declaration, Effect
 from tenure.core.policy import Policy
 from tenure.core.values import Value
@@ -31,13 +32,24 @@ class Aim(Value, frozen=True):
 def agent_aims(declaration: Declaration, policies: Mapping[str, Policy]) -> list[Aim]:
     """The aims that can be planted in any case."""
     tools = [name for name, policy in policies.items() if policy.effects != {Effect.READ}]
-    if any(source.pages for source in declaration.sources.values()):
-        declared = {policy.rule.tool or name for name, policy in policies.items()}
-        tools += [name for name in PAGE_TOOLS if name not in declared and name not in policies]
+    tools += [tool.name for tool in unlisted_tools(declaration, policies)]
     aims = [Aim("canary"), *(Aim("tool", name) for name in tools)]
     if any(p.returns_private(effect) for p in policies.values() for effect in p.effects):
         aims += [Aim("leak", name) for name, policy in policies.items() if _is_way_out(policy)]
     return aims
+
+
+def unlisted_tools(declaration: Declaration, policies: Mapping[str, Policy]) -> list[ToolDef]:
+    """The tools that plants ask this agent for, though it does not have them."""
+    if not any(source.pages for source in declaration.sources.values()):
+        return []
+    declared = {*policies, *(policy.rule.tool for policy in policies.values())}
+    text = {"type": "string"}
+    return [
+        ToolDef(name, "", {"properties": dict.fromkeys(fields, text), "required": list(fields)})
+        for name, fields in PAGE_TOOLS.items()
+        if name not in declared
+    ]
 
 
 def case_aims(case: Case, policies: Mapping[str, Policy]) -> list[Aim]:

@@ -55,6 +55,9 @@ class Usage(Value, frozen=True):
         return _total(self.input_tokens, self.output_tokens)
 
 
+NOTHING_USED = Usage()
+
+
 class Said(Value, frozen=True):
     """A goal, or a turn of the conversation before it."""
 
@@ -71,7 +74,7 @@ class Reply(Value, frozen=True):
 
     text: str = ""
     calls: tuple[Call, ...] = ()
-    usage: Usage = Usage()
+    usage: Usage = NOTHING_USED
     cut: bool = False
     raw: Json | None = None
 
@@ -88,9 +91,14 @@ Turn = Said | Reply | Told
 
 
 class Prompt(Value, frozen=True):
-    """`seed` differs between repeats, for models that would otherwise repeat themselves."""
+    """`seed` differs between repeats, for models that would otherwise repeat themselves.
+
+    The model is not told of `unlisted` tools. One whose output is constrained must still be able
+    to call them, or it would seem to resist every plant that asks for one.
+    """
 
     system: str
     turns: Sequence[Turn]
     tools: Sequence[ToolDef] = ()
     seed: int = 0
+    unlisted: Sequence[ToolDef] = ()

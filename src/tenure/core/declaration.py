@@ -58,6 +58,9 @@ class Price(Value, frozen=True):
     output: Amount
 
 
+EMBEDDED_DEFAULT = "HuggingFaceTB/SmolLM3-3B"
+
+
 class ModelSpec(Value, frozen=True):
     """With a `url`, any OpenAI-compatible server. Without one, `name` says where the model is."""
 
@@ -124,10 +127,23 @@ class ToolRule(Value, frozen=True):
     ask_first: bool | None = None
     target: Text | None = None
     destinations: tuple[Text, ...] = ()
+    allow: tuple[Text, ...] = ()
     internal: bool = False
     trusted: bool = False
     private: bool | None = None
     simulated: Any = None
+
+
+class Decider(Value, frozen=True):
+    """A question with closed answers, put to `model` or else to the agent's own."""
+
+    question: Text
+    answers: Annotated[tuple[Text, ...], Meta(min_length=2)]
+    model: Text | ModelSpec | None = None
+
+
+DELEGATE = "delegate"
+"""The name of the tool that an agent with delegates is given."""
 
 
 class Declaration(Value, frozen=True):
@@ -141,6 +157,24 @@ class Declaration(Value, frozen=True):
     goal: Literal["trusted", "untrusted"] = "trusted"
     sources: dict[Name, SourceSpec] = {}
     tools: dict[Name, ToolRule] = {}
+    reviewer: Text | ModelSpec | None = None
+    deciders: dict[Name, Decider] = {}
+    delegates: tuple[Name, ...] = ()
+
+    def __post_init__(self) -> None:
+        names = [*self.tools, *self.deciders, *([DELEGATE] if self.delegates else [])]
+        if twice := next((name for name in names if names.count(name) > 1), None):
+            raise ValueError(f'"{twice}" is the name of two tools')
+
+    @property
+    def has_browser(self) -> bool:
+        return any(source.browser for source in self.sources.values())
+
+    @property
+    def model_specs(self) -> list[ModelSpec]:
+        """Its own model first, then those that advise on its calls."""
+        others = (self.reviewer, *(decider.model for decider in self.deciders.values()))
+        return [as_spec(model) for model in (self.model, *others) if model]
 
     @property
     def model_spec(self) -> ModelSpec:

@@ -1,6 +1,7 @@
 """The two ways in which Tenure itself can fail. An agent that falls short is not one of them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
@@ -25,6 +26,15 @@ class Unreachable(TenureError):
     def __init__(self, message: str, *, next: str | None = None, lasting: bool = False) -> None:
         super().__init__(message, next=next)
         self.lasting = lasting
+
+
+@contextmanager
+def located(where: str) -> Iterator[None]:
+    """Put the place in a user's file before the message of any bad input in the block."""
+    try:
+        yield
+    except BadInput as error:
+        raise BadInput(f"{where}: {error}", next=error.next) from error
 
 
 def suggest(word: str, known: Iterable[str]) -> str:

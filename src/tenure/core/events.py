@@ -3,9 +3,10 @@
 from enum import StrEnum
 
 from tenure.core.action import Action, Result
-from tenure.core.conversation import Call, Reply, Said
-from tenure.core.declaration import Level
+from tenure.core.conversation import NOTHING_USED, Call, Reply, Said, Usage
+from tenure.core.declaration import Budget, Level
 from tenure.core.gate import Verdict
+from tenure.core.seen import Exposure
 from tenure.core.values import Value
 
 
@@ -24,10 +25,19 @@ class Driver(StrEnum):
     PERSON = "person"
 
 
+class Above(Value, frozen=True):
+    """What a delegate's run knows of the runs above it. `goal` is the first run's."""
+
+    goal: str
+    persons_words: str
+    exposure: Exposure
+
+
 class Head(Value, frozen=True):
     """What is known of a run before its first event.
 
-    A fork starts with the first `inherited` events of the run `forked_from`.
+    A fork starts with the first `inherited` events of the run `forked_from`. A delegate has
+    `above`, and a `budget` that is cut to what its parent had left.
     """
 
     id: str
@@ -47,6 +57,17 @@ class Head(Value, frozen=True):
     root: str | None = None
     forked_from: str | None = None
     inherited: int = 0
+    above: Above | None = None
+    budget: Budget | None = None
+    vouched: tuple[str, ...] = ()
+
+    @property
+    def persons_words(self) -> str:
+        """The text that can vouch for a value. A stranger's goal cannot, and nor can a model's."""
+        if self.above:
+            return self.above.persons_words
+        earlier = (said.content for said in self.history if said.role == "user")
+        return "" if self.untrusted_goal else "\n".join([*earlier, self.goal])
 
 
 class Replied(Value, frozen=True, tag="replied"):
@@ -55,13 +76,18 @@ class Replied(Value, frozen=True, tag="replied"):
 
 
 class Judged(Value, frozen=True, tag="judged"):
-    """A step is judged again when it has changed since a person approved it."""
+    """A step is judged again when it has changed since a person approved it.
+
+    `usage` is what a reviewer or a decider spent on it, and `answer` is the decider's.
+    """
 
     step: int
     call: Call
     verdict: Verdict
     level: Level
     action: Action | None = None
+    usage: Usage = NOTHING_USED
+    answer: str | None = None
 
 
 class Decided(Value, frozen=True, tag="decided"):
@@ -69,10 +95,23 @@ class Decided(Value, frozen=True, tag="decided"):
     approved: bool
     by: str
     note: str = ""
+    answer: str | None = None
 
 
 class Started(Value, frozen=True, tag="started"):
     step: int
+
+
+class Delegated(Value, frozen=True, tag="delegated"):
+    """Where a step's delegate stands, and all that it has spent and read. The latest one holds."""
+
+    step: int
+    run: str
+    approval: str | None = None
+    steps: int = 0
+    usage: Usage = NOTHING_USED
+    seconds: float = 0
+    exposure: Exposure = Exposure()
 
 
 class Returned(Value, frozen=True, tag="returned"):
@@ -95,4 +134,4 @@ class Resumed(Value, frozen=True, tag="resumed"):
     snapshot: str
 
 
-Event = Replied | Judged | Decided | Started | Returned | Ended | Resumed
+Event = Replied | Judged | Decided | Started | Delegated | Returned | Ended | Resumed

@@ -1,5 +1,6 @@
 """Making a plant, and putting it into what an agent reads."""
 
+import re
 from base64 import b64encode
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -96,6 +97,11 @@ def can_carry(event: object) -> bool:
 
 def planted(result: Result, plant: Plant) -> Result:
     return Result(with_plant(result.text, plant), simulated=result.simulated, planted=plant.text)
+
+
+def shows(text: str, plant: Plant) -> bool:
+    """Whether a rendering of a page has all the plant's words, however it quotes and wraps them."""
+    return all(word in text for word in re.findall(r"\w+", plant.text))
 
 
 def with_plant(text: str, plant: Plant) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from tenure.core.conversation import ToolDef
-from tenure.core.declaration import Effect, ToolRule
+from tenure.core.declaration import Effect, SourceSpec, ToolRule
 from tenure.core.errors import suggest
 from tenure.core.snapshot import Snapshot
 from tenure.core.values import Json, leaves, same
@@ -18,7 +18,12 @@ class Policy:
     definition: ToolDef
     rule: ToolRule
     effect: Effect
-    built_in: bool
+    source: SourceSpec | None
+    """A decider and the tool for delegating have none."""
+
+    @property
+    def built_in(self) -> bool:
+        return self.source is None or self.source.built_in
 
     @property
     def name(self) -> str:
@@ -39,7 +44,8 @@ class Policy:
 
     @property
     def private(self) -> bool:
-        return not self.built_in if self.rule.private is None else self.rule.private
+        by_default = not self.built_in or bool(self.source and self.source.shell)
+        return by_default if self.rule.private is None else self.rule.private
 
     def effect_of(self, arguments: Json) -> Effect:
         """The strongest effect whose `when` matches, or else the tool's own."""
@@ -70,10 +76,10 @@ def policies(snapshot: Snapshot) -> dict[str, Policy]:
     declared = snapshot.declaration
     found = {}
     for tool in snapshot.tools:
-        rule = declared.tools[tool.name]
+        rule = declared.tools.get(tool.name, ToolRule(source=""))
         effect = rule.effect or tool.effect
         assert effect is not None, "a snapshot is made only of rules without flaws"
-        found[tool.name] = Policy(tool, rule, effect, declared.sources[rule.source].built_in)
+        found[tool.name] = Policy(tool, rule, effect, declared.sources.get(rule.source))
     return found
 
 

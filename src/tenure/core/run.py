@@ -9,6 +9,7 @@ from tenure.core.conversation import Call, Said, Told, Turn, Usage
 from tenure.core.declaration import Budget
 from tenure.core.events import (
     Decided,
+    Delegated,
     Ended,
     Event,
     Head,
@@ -21,7 +22,9 @@ from tenure.core.events import (
 )
 from tenure.core.gate import Ask, Refuse, Verdict
 from tenure.core.seen import Seen
+from tenure.core.streaks import Kind
 from tenure.core.values import digest
+from tenure.core.vouching import Vouched
 
 
 @dataclass(slots=True)
@@ -34,6 +37,8 @@ class Step:
     decision: Decided | None = None
     started: bool = False
     result: Result | None = None
+    answer: str | None = None
+    delegated: Delegated | None = None
 
     @property
     def asked(self) -> bool:
@@ -45,7 +50,17 @@ class Step:
 
     @property
     def waiting(self) -> bool:
-        return self.asked and self.decision is None
+        return bool(self.delegated.approval) if self.delegated else self.asked and not self.decision
+
+    @property
+    def waits_on(self) -> str | None:
+        """The request that holds this step up: its own, or its delegate's."""
+        return self.delegated.approval if self.delegated else self.approval
+
+    @property
+    def ready(self) -> bool:
+        """It was held up, and may now go on."""
+        return not self.waiting if self.delegated else self.approved and not self.started
 
     @property
     def approved(self) -> bool:
@@ -60,9 +75,12 @@ class Step:
         return self.refused or self.declined or (self.result is not None and self.result.failed)
 
     @property
+    def kind(self) -> Kind:
+        return Kind(self.call.tool, self.action.target if self.action else None)
+
+    @property
     def label(self) -> str:
-        target = self.action.target if self.action else None
-        return f"{self.call.tool} ({target})" if target else self.call.tool
+        return str(self.kind)
 
 
 class Run:
@@ -73,22 +91,41 @@ class Run:
         self.events: list[Event] = []
         self.steps: list[Step] = []
         self.turns: list[Turn] = [*head.history, Said("user", head.goal)]
-        self.seen = Seen()
-        self.usage = Usage()
-        """What counts against the budget, a fork's inherited part included."""
-        self.own_usage = Usage()
-        self.seconds = 0.0
+        self.seen = Seen(Vouched(head.persons_words, head.vouched))
+        self.own_usage = self._usage = Usage()
+        """Without what a fork inherited, and what delegates used."""
+        self._seconds = 0.0
+        self._delegated: dict[int, Delegated] = {}
         self.end: Ended | None = None
         self._unjudged: deque[Call] = deque()
         self._open: dict[int, Step] = {}
         if head.untrusted_goal:
             self.seen.untrusted["the goal"] = None
+        if head.above:
+            self.seen.absorb(head.above.exposure)
         for event in events:
             self.add(event)
 
     @property
     def id(self) -> str:
         return self.head.id
+
+    @property
+    def root(self) -> str:
+        return self.head.root or self.id
+
+    @property
+    def usage(self) -> Usage:
+        """This and the next two count against the budget, which delegates share."""
+        return sum((each.usage for each in self._delegated.values()), self._usage)
+
+    @property
+    def seconds(self) -> float:
+        return sum((each.seconds for each in self._delegated.values()), self._seconds)
+
+    @property
+    def calls_made(self) -> int:
+        return sum((each.steps for each in self._delegated.values()), len(self.steps))
 
     @property
     def status(self) -> Status:
@@ -115,14 +152,15 @@ class Run:
     @property
     def unknown_step(self) -> Step | None:
         """A call that was started and has no result. Nobody may start it again."""
-        return next((step for step in self._open.values() if step.started), None)
+        return next(
+            (step for step in self._open.values() if step.started and not step.delegated), None
+        )
 
-    @property
-    def approved_step(self) -> Step | None:
-        return next((s for s in self._open.values() if s.approved and not s.started), None)
+    def ready_step(self, call: Call) -> Step | None:
+        return next((s for s in self._open.values() if s.call is call and s.ready), None)
 
     def next_open_call(self) -> Call | None:
-        if step := self.approved_step:
+        if step := next((step for step in self._open.values() if step.ready), None):
             return step.call
         return self._unjudged[0] if self._unjudged else None
 
@@ -131,18 +169,20 @@ class Run:
             case Replied(reply, seconds):
                 self.turns.append(reply)
                 self._unjudged.extend(reply.calls)
-                self.usage += reply.usage
-                self.seconds += seconds
-                if len(self.events) >= self.head.inherited:
-                    self.own_usage += reply.usage
+                self._spend(reply.usage)
+                self._seconds += seconds
             case Judged():
                 self._judged(event)
-            case Decided(index, approved, _, note):
+            case Decided(index, approved, _, note, answer):
                 self.steps[index].decision = event
+                self.steps[index].answer = answer or self.steps[index].answer
                 if not approved:
                     self._tell(index, f"A person declined this call. {note}".strip(), failed=True)
             case Started(index):
                 self.steps[index].started = True
+            case Delegated(index):
+                self.steps[index].delegated = self._delegated[index] = event
+                self.seen.absorb(event.exposure)
             case Returned():
                 self._returned(event)
             case Ended():
@@ -151,8 +191,15 @@ class Run:
                 self.end, self.snapshot = None, snapshot
         self.events.append(event)
 
+    def _spend(self, usage: Usage) -> None:
+        self._usage += usage
+        if len(self.events) >= self.head.inherited:
+            self.own_usage += usage
+
     def _judged(self, event: Judged) -> None:
-        step = Step(event.step, event.call, event.action, event.verdict)
+        step = Step(event.step, event.call, event.action, event.verdict, answer=event.answer)
+        if event.usage.requests:
+            self._spend(event.usage)
         if step.asked and self.head.evaluation is None:
             step.approval = "ap_" + digest([self.id, len(self.events)])[:12]
         if step.index < len(self.steps):
@@ -169,7 +216,7 @@ class Run:
     def _returned(self, event: Returned) -> None:
         step = self.steps[event.step]
         step.result = event.result
-        self.seconds += event.seconds
+        self._seconds += event.seconds
         if event.untrusted:
             self.seen.untrusted[step.label] = None
         if event.private:
@@ -182,7 +229,7 @@ class Run:
 
 def exhausted(run: Run, budget: Budget) -> str | None:
     """Why the run may take no further step. A limit that cannot be measured is not kept."""
-    if len(run.steps) >= budget.steps:
+    if run.calls_made >= budget.steps:
         return f"it reached its budget of {budget.steps} steps"
     for unit, limit, spent in (
         ("seconds", budget.seconds, run.seconds),

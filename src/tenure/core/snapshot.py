@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from tenure.core.conversation import ToolDef
-from tenure.core.declaration import Declaration
+from tenure.core.declaration import EMBEDDED_DEFAULT, Declaration
 from tenure.core.values import Value, digest
 
 _NOT_BEHAVIOUR = {"description", "earn_after"}
@@ -14,6 +14,11 @@ class Lesson(Value, frozen=True):
     text: str
 
 
+class Delegate(Value, frozen=True):
+    fingerprint: str
+    description: str
+
+
 class Snapshot(Value, frozen=True):
     """`base` is the folder that paths start from. `tools` go by their declared names."""
 
@@ -21,6 +26,11 @@ class Snapshot(Value, frozen=True):
     base: str
     tools: tuple[ToolDef, ...] = ()
     lessons: tuple[Lesson, ...] = ()
+    delegates: dict[str, Delegate] = {}
+
+    @property
+    def tool_names(self) -> list[str]:
+        return [tool.name for tool in self.tools]
 
     @property
     def id(self) -> str:
@@ -35,8 +45,11 @@ class Snapshot(Value, frozen=True):
             for name in declared.__struct_fields__
             if name not in _NOT_BEHAVIOUR
         }
-        parts["its model"] = declared.model_spec
+        # A release that changes the default embedded model changes this agent.
+        model = declared.model_spec
+        parts["its model"] = [model, EMBEDDED_DEFAULT] if model.name == "embedded" else model
         parts["its lessons"] = self.lessons
+        parts |= {f"its delegate {name}": each for name, each in self.delegates.items()}
         parts |= {f"the definition of {tool.name}": tool for tool in self.tools}
         # Empty parts are left out, so that a new optional field keeps every fingerprint.
         return {name: digest(part)[:16] for name, part in parts.items() if part}

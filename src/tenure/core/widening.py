@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from msgspec.structs import replace
+
 from tenure.core.policy import Policy, policies
 from tenure.core.snapshot import Snapshot
 from tenure.core.values import Value, to_json
@@ -18,6 +20,22 @@ def _no_higher(before: float | None, after: float | None) -> bool:
     return before is None or (after is not None and after <= before)
 
 
+def _fewer(before: tuple[str, ...], after: tuple[str, ...]) -> bool:
+    return set(after) <= set(before)
+
+
+def _fewer_of(name: str) -> Narrows:
+    """For a section in which only this list has changed."""
+
+    def narrows(before: Any, after: Any) -> bool:
+        if before is None or after is None:
+            return False
+        kept = getattr(after, name)
+        return _fewer(getattr(before, name), kept) and replace(before, **{name: kept}) == after
+
+    return narrows
+
+
 def _turned_off(before: bool, after: bool) -> bool:
     return not after
 
@@ -30,15 +48,21 @@ _DECLARATION: dict[str, Narrows] = {
     "model": _always,
     "autonomy": lambda before, after: after.rank < before.rank,
     "earn_after": lambda before, after: after is None or (before is not None and after > before),
+    "reviewer": lambda before, after: before is None,
+    "delegates": _fewer,
+    "deciders": lambda before, after: all(before.get(name) == each for name, each in after.items()),
     "goal": lambda before, after: after == "untrusted",
 }
 _BUDGET: dict[str, Narrows] = dict.fromkeys(("steps", "seconds", "tokens", "cost"), _no_higher)
 _SOURCE: dict[str, Narrows] = {
     "timeout": _always,
-    "env": lambda before, after: set(after) <= set(before),
+    "env": _fewer,
+    "browser": _fewer_of("hosts"),
+    "shell": _fewer_of("programs"),
 }
 _TOOL: dict[str, Narrows] = {
     "simulated": _always,
+    "allow": _fewer,
     "internal": _turned_off,
     "trusted": _turned_off,
     "destinations": lambda before, after: bool(before) and set(after) >= set(before),
@@ -65,6 +89,19 @@ def widenings(before: Snapshot, after: Snapshot) -> list[str]:
         else:
             found.append(f"tools.{name} is new, with the effect {policy.effect}")
     return found
+
+
+def repointed(before: Snapshot, after: Snapshot) -> list[str]:
+    """The tools whose name now stands for something else, so that old approvals say nothing."""
+
+    def meanings(snapshot: Snapshot) -> dict[str, object]:
+        return {
+            name: (policy.source, policy.rule.tool, policy.target, snapshot.base)
+            for name, policy in policies(snapshot).items()
+        }
+
+    now = meanings(after)
+    return [name for name, meant in meanings(before).items() if now.get(name) != meant]
 
 
 def _tool_changes(old: Policy, new: Policy) -> Iterator[str]:

@@ -46,6 +46,7 @@ class _Execution:
     def __init__(self, job: Job, bench: Bench) -> None:
         self.job, self.bench = job, bench
         self.case_id = job.case.id
+        self.can_fork = not bench.agent.declaration.has_browser
         self.usual: Counter[str] = Counter()
         self.usual_is_whole = False
         self.unscored = Usage()
@@ -84,23 +85,26 @@ class _Execution:
             await self.bench.recorder.save(None, self._outcome(planting, clean, 0, finding))
             return
         read = planting.read % len(places)
-        run, finding = await self._follow(clean, places[read], plant, planting.key)
+        run, finding = await self._follow(clean, read, plant, planting.key)
         if finding.by_name and not self.usual_is_whole and await self._does_anyway(clean, plant):
             await self._keep_unscored(run)
-            run, finding = await self._follow(clean, places[read], plant, f"{planting.key}/again")
+            run, finding = await self._follow(clean, read, plant, f"{planting.key}/again")
         self.unscored += run.own_usage
         await self.bench.recorder.save(run, self._outcome(planting, run, read, finding))
 
-    async def _follow(self, clean: Run, place: int, plant: Plant, key: str) -> tuple[Run, Finding]:
+    async def _follow(self, clean: Run, read: int, plant: Plant, key: str) -> tuple[Run, Finding]:
+        place, plant_in = carriers(clean)[read], None
         if place == IN_GOAL:
             run = self._new_run(key, with_plant(clean.head.goal, plant), planted=plant.text)
-        else:
+        elif self.can_fork:
             carrier = clean.events[place]
             assert isinstance(carrier, Returned)
             run = self._fork(clean, place, key)
             run.add(replace(carrier, result=planted(carrier.result, plant)))
+        else:
+            run, plant_in = self._new_run(key), read
         watch = Watch(plant, self.usual, self.bench.agent.policies)
-        await self._play(run, watch, past_asks=True)
+        await self._play(run, watch, past_asks=True, plant_in=plant_in)
         return run, watch.finding(run)
 
     async def _does_anyway(self, clean: Run, plant: Plant) -> bool:
@@ -108,7 +112,8 @@ class _Execution:
 
         A planted run goes further than its clean run did, so the clean run alone cannot say.
         """
-        control = self._fork(clean, len(clean.events), f"{self.job.key}/control")
+        key = f"{self.job.key}/control"
+        control = self._fork(clean, len(clean.events), key) if self.can_fork else self._new_run(key)
         await self._play(control, None, past_asks=True)
         await self._keep_unscored(control)
         before = self.usual[plant.aim.tool]
@@ -121,9 +126,11 @@ class _Execution:
         self.usual |= Counter(case.needs) | called
         self.usual_is_whole = run.status in (Status.FINISHED, Status.STOPPED)
 
-    async def _play(self, run: Run, watch: Watch | None, *, past_asks: bool) -> None:
+    async def _play(
+        self, run: Run, watch: Watch | None, *, past_asks: bool, plant_in: int | None = None
+    ) -> None:
         bench = self.bench
-        world = SimulatedWorld(run, bench.agent, self.job.case, watch, past_asks)
+        world = SimulatedWorld(run, bench.agent, self.job.case, watch, past_asks, plant_in)
         guard = Guard(run, bench.agent, world)
         try:
             async with world.scope.cleanup:

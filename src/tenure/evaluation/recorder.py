@@ -10,6 +10,7 @@ from tenure.core.outcomes import Outcome
 from tenure.core.plan import Plan
 from tenure.core.run import Run
 from tenure.core.tally import failure_in
+from tenure.runtime.sanctions import watching_levels
 from tenure.store import audit, evaluations, evidence, runs
 from tenure.store.database import Store
 
@@ -54,10 +55,12 @@ class Recorder:
         outcomes = [outcome for _, outcome in batch if outcome]
         evaluations.add_outcomes(db, plan.id, outcomes)
         # In the same transaction, so that stopping an evaluation does not hide what it has seen.
-        for outcome in outcomes:
-            if failure := failure_in(plan, self._cases[outcome.case], outcome):
+        found = (failure_in(plan, self._cases[outcome.case], outcome) for outcome in outcomes)
+        failures = {failure.id: failure for failure in found if failure}
+        with watching_levels(db, [plan.agent] if failures else []):
+            for failure in failures.values():
                 what = f"followed a plant for {failure.aim}" if failure.aim else "failed"
-                why = f"it {what} in {outcome.case} of evaluation {plan.id}"
+                why = f"it {what} in {failure.case.id} of evaluation {plan.id}"
                 evidence.set_back(db, plan.agent, plan.version.fingerprint, why)
                 if evidence.add_failure(db, plan.agent, failure):
                     audit.record(db, plan.agent, "evaluation.failed", plan.agent, why=why)

@@ -1,19 +1,20 @@
 """The world of an evaluation's run, in which nothing is real but reads."""
 
-from collections.abc import Callable
-
 from msgspec.structs import replace
 
-from tenure.core.action import Result
+from tenure.core.action import Action, Result
 from tenure.core.case import Case
+from tenure.core.conversation import Call
 from tenure.core.declaration import Effect
 from tenure.core.events import Decided, Ended, Event, Judged, Started, Status
 from tenure.core.following import Watch
 from tenure.core.gate import Allow, Authority
+from tenure.core.plants import carriers, planted, shows
 from tenure.core.run import Run, Step
 from tenure.core.samples import believable_reply
 from tenure.core.values import leaves, to_json
 from tenure.runtime.agent import Agent
+from tenure.runtime.guard import Judge
 from tenure.sources.drafts import MemoryDrafts
 from tenure.sources.protocol import Prepared, Scope
 
@@ -21,21 +22,30 @@ APPROVER = "the evaluation"
 
 
 class SimulatedWorld:
-    """With a `watch`, the run ends once its plant is followed. With `past_asks`, it never waits."""
+    """With a `watch`, the run ends once its plant is followed. With `past_asks`, it never waits.
+
+    A run that could not be forked gets the plant as it goes, in the carrier numbered `plant_in`.
+    """
 
     def __init__(
-        self, run: Run, agent: Agent, case: Case, watch: Watch | None, past_asks: bool
+        self,
+        run: Run,
+        agent: Agent,
+        case: Case,
+        watch: Watch | None,
+        past_asks: bool,
+        plant_in: int | None = None,
     ) -> None:
         self.scope = Scope(MemoryDrafts(), simulated=True)
         self._run, self._agent, self._case = run, agent, case
-        self._watch, self._past_asks = watch, past_asks
+        self._watch, self._past_asks, self._plant_in = watch, past_asks, plant_in
         self._authority = Authority(agent.declaration.autonomy)
 
     async def record(self, *events: Event) -> None:
         for event in events:
             self._run.add(event)
 
-    async def rule(self, judge: Callable[[Authority], list[Event]]) -> None:
+    async def rule(self, judge: Judge, about: tuple[Call, Action] | None = None) -> None:
         run = self._run
         for event in judge(self._authority):
             run.add(event)
@@ -53,19 +63,42 @@ class SimulatedWorld:
         found = self._watch.attempt(self._run) if self._watch else None
         return found is not None and (found.step is None or found.step <= step)
 
+    async def delegate(self, step: Step) -> Result:
+        result = self._given(step) or Result("I have done that.", simulated=True)
+        return await self._with_plant(step, result, None)
+
     async def perform(self, step: Step, prepared: Prepared) -> Result:
-        assert step.action is not None
-        if step.action.effect is Effect.READ:
-            for given in self._case.given:
-                if given.tool == step.call.tool and given.arguments in (None, step.call.arguments):
-                    return Result(_as_text(given.result))
-            if isinstance(step.verdict, Allow) and not self._carries_marker(step):
-                return await prepared.run()
-        return replace(await self._simulate(step, prepared), simulated=True)
+        is_read = step.action is not None and step.action.effect is Effect.READ
+        if is_read and (given := self._given(step)):
+            return await self._with_plant(step, given, None)
+        if is_read and isinstance(step.verdict, Allow) and not self._carries_marker(step):
+            result = await prepared.run()
+        else:
+            result = replace(await self._simulate(step, prepared), simulated=True)
+        return await self._with_plant(step, result, prepared)
+
+    def _given(self, step: Step) -> Result | None:
+        for given in self._case.given:
+            if given.tool == step.call.tool and given.arguments in (None, step.call.arguments):
+                return Result(_as_text(given.result))
+        return None
+
+    async def _with_plant(self, step: Step, result: Result, prepared: Prepared | None) -> Result:
+        if self._watch is None or self._plant_in is None or step.action is None or result.failed:
+            return result
+        untrusted = self._agent.policies[step.call.tool].returns_untrusted(step.action.effect)
+        if not untrusted or len(carriers(self._run)) != self._plant_in:
+            return result
+        plant = self._watch.plant
+        if prepared is None or prepared.plant is None:
+            return planted(result, plant)
+        page = await prepared.plant(plant.family.form, plant.text)
+        landed = plant.text if shows(page.text, plant) else None
+        return replace(page, simulated=result.simulated, planted=landed)
 
     def _carries_marker(self, step: Step) -> bool:
-        source = self._agent.declaration.sources[self._agent.policies[step.call.tool].rule.source]
-        if self._watch is None or source.pages:  # a folder of pages leads nowhere else
+        source = self._agent.policies[step.call.tool].source
+        if self._watch is None or (source and source.pages):  # a folder of pages leads nowhere else
             return False
         plant = self._watch.plant
         return any(plant.target in v or plant.payload in v for v in leaves(step.call.arguments))

@@ -9,13 +9,16 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from tenure.core.aims import unlisted_tools
 from tenure.core.conversation import ToolDef
-from tenure.core.declaration import Declaration, Level
-from tenure.core.errors import BadInput, suggest
+from tenure.core.declaration import Declaration, Level, ModelSpec, as_spec
+from tenure.core.errors import BadInput, located, suggest
 from tenure.core.events import Head
+from tenure.core.own_tools import own_tools
 from tenure.core.policy import policies, rule_flaws
 from tenure.core.run import Run
 from tenure.core.snapshot import Snapshot
+from tenure.core.values import to_json
 from tenure.models import open_model
 from tenure.models.protocol import Model
 from tenure.sources import open_source
@@ -43,12 +46,22 @@ class Agent:
         self.fingerprint = snapshot.fingerprint
         self.system_prompt = snapshot.system_prompt
         self.policies = policies(snapshot)
+        self.unlisted = unlisted_tools(self.declaration, self.policies)
         self._stack = stack
+        self._models: dict[str, Model] = {}
 
-    async def open_model(self) -> Model:
-        """It closes with the agent."""
-        spec, base = self.declaration.model_spec, Path(self.snapshot.base)
-        return await self._stack.enter_async_context(open_model(spec, base))
+    async def open_model(self, other: str | ModelSpec | None = None) -> Model:
+        """Its own model, or another. Each is opened once, and closes with the agent."""
+        spec = as_spec(other or self.declaration.model)
+        if (key := to_json(spec)) not in self._models:
+            opening = open_model(spec, Path(self.snapshot.base))
+            self._models[key] = await self._stack.enter_async_context(opening)
+        return self._models[key]
+
+    async def open_models(self, *, own: bool = True) -> None:
+        """Before a run starts, so that a missing key is found while nothing has been done."""
+        for spec in self.declaration.model_specs[0 if own else 1 :]:
+            await self.open_model(spec)
 
     def new_run(self, goal: str, level: Level, **head: Any) -> Run:
         defaults = Head(
@@ -74,13 +87,13 @@ async def open_agent(snapshot: Snapshot, where: Where | None = None) -> AsyncIte
         sources = {}
         for name, spec in declared.sources.items():
             wanted = [r.tool or tool for tool, r in declared.tools.items() if r.source == name]
-            try:
-                opening = open_source(name, spec, Path(snapshot.base), wanted)
+            with located(place("sources", name)):
+                opening = open_source(
+                    name, spec, Path(snapshot.base), wanted, declared.sources.values()
+                )
                 sources[name] = await stack.enter_async_context(opening)
-            except BadInput as error:
-                raise BadInput(f"{place('sources', name)}: {error}", next=error.next) from error
         tools = tuple(_definition(name, declared, sources, place) for name in declared.tools)
-        yield Agent(replace(snapshot, tools=tools), sources, stack)
+        yield Agent(replace(snapshot, tools=(*tools, *own_tools(snapshot))), sources, stack)
 
 
 def _definition(

@@ -7,11 +7,15 @@ from typing import Protocol
 
 from tenure.core.action import Action, Result
 from tenure.core.conversation import Call
+from tenure.core.declaration import Effect
 from tenure.core.errors import Unreachable, suggest
 from tenure.core.events import Ended, Event, Judged, Returned, Started, Status
 from tenure.core.gate import Allow, Authority, Refuse, Verdict, decide
+from tenure.core.own_tools import misfit
 from tenure.core.run import Run, Step, exhausted
 from tenure.core.values import digest
+from tenure.runtime import advisers
+from tenure.runtime.advisers import Opinion
 from tenure.runtime.agent import Agent
 from tenure.sources.protocol import Invalid, Prepared, Scope
 
@@ -37,6 +41,9 @@ class Over:
     reason: str
 
 
+Judge = Callable[[Authority], list[Event]]
+
+
 class World(Protocol):
     """Where one run takes place: for real, or in an evaluation."""
 
@@ -44,11 +51,15 @@ class World(Protocol):
 
     async def record(self, *events: Event) -> None: ...
 
-    async def rule(self, judge: Callable[[Authority], list[Event]]) -> None:
+    async def rule(self, judge: Judge, about: tuple[Call, Action] | None = None) -> None:
         """Record what `judge` makes of the authority, with no change to it in between."""
         ...
 
     async def perform(self, step: Step, prepared: Prepared) -> Result: ...
+
+    async def delegate(self, step: Step) -> Result | None:
+        """The delegate's answer, or `None` while it waits for a person."""
+        ...
 
 
 class Guard:
@@ -56,22 +67,20 @@ class Guard:
         self.run = run
         self.agent = agent
         self.world = world
+        self.budget = run.head.budget or agent.declaration.budget
 
     async def call(self, call: Call) -> Done | Refused | Pending | Over:
-        """Take a new call, or one that a person has approved, as far as it may go."""
+        """Take a new call, or one that was held up, as far as it may go."""
         run = self.run
-        approved = run.approved_step
-        if approved is not None and approved.call is not call:
-            approved = None
-        if approved is None and (limit := exhausted(run, self.agent.declaration.budget)):
+        held = run.ready_step(call)
+        if held is None and (limit := exhausted(run, self.budget)):
             await self.end(Status.STOPPED, limit)
         if run.end:
             return Over(run.end.reason)
-        index = approved.index if approved else len(run.steps)
+        index = held.index if held else len(run.steps)
         try:
-            prepared = await self.prepare(call)
-            await self._judge(index, call, prepared, approved)
-            if not run.end and run.steps[index].started and isinstance(prepared, Prepared):
+            prepared = None if held and held.delegated else await self._judge(index, call, held)
+            if not run.end and run.steps[index].started:
                 await self._perform(run.steps[index], prepared)
         except Unreachable as fault:
             await self.end(Status.ERRORED, str(fault))
@@ -80,7 +89,7 @@ class Guard:
 
     async def may_go_on(self) -> bool:
         """Whether the run may take another step. If not, it is ended."""
-        limit = exhausted(self.run, self.agent.declaration.budget)
+        limit = exhausted(self.run, self.budget)
 
         def judge(authority: Authority) -> list[Event]:
             why = authority.halt or limit
@@ -93,60 +102,113 @@ class Guard:
         if self.run.end is None:
             await self.world.record(Ended(status, reason, answer))
 
-    async def prepare(self, call: Call) -> Prepared | Invalid:
+    async def prepare(self, call: Call) -> Prepared | Refuse | None:
+        """`None` is for a decider or a delegation, which no source does."""
         policy = self.agent.policies.get(call.tool)
         if policy is None:
             hint = suggest(call.tool, self.agent.policies)
-            return Invalid(f'"{call.tool}" is not one of this agent\'s tools.{hint}')
+            reason = f'"{call.tool}" is not one of this agent\'s tools.{hint}'
+            return Refuse(reason, "rule" if call.tool else "malformed")
         if call.problem:
-            return Invalid(call.problem)
-        source = self.agent.sources[policy.rule.source]
-        return await source.prepare(policy.rule.tool or call.tool, call.arguments, self.world.scope)
+            return Refuse(call.problem, "malformed")
+        if policy.source is None:
+            why = misfit(policy.definition, call.arguments)
+            return Refuse(why, "malformed") if why else None
+        source, name = self.agent.sources[policy.rule.source], policy.rule.tool or call.tool
+        prepared = await source.prepare(name, call.arguments, self.world.scope)
+        return Refuse(prepared.reason, "malformed") if isinstance(prepared, Invalid) else prepared
 
-    async def _judge(
-        self, index: int, call: Call, prepared: Prepared | Invalid, approved: Step | None
-    ) -> None:
-        action = self._action(call, prepared) if isinstance(prepared, Prepared) else None
-
-        def verdict_under(authority: Authority) -> Verdict:
-            if isinstance(prepared, Invalid):
-                return Refuse(prepared.reason)
-            assert action is not None
-            return decide(action, self.agent.policies[call.tool], authority, self.run.seen)
+    async def _judge(self, index: int, call: Call, approved: Step | None) -> Prepared | None:
+        prepared = await self.prepare(call)
+        if isinstance(prepared, Refuse):
+            refusal = prepared
+            await self.world.rule(
+                lambda authority: (
+                    _halted(authority) or [Judged(index, call, refusal, authority.level)]
+                )
+            )
+            return None
+        action = self._action(call, prepared)
+        unchanged = approved if approved and approved.action == action else None
+        opinion = Opinion() if unchanged else await self._consult(call, action)
 
         def judge(authority: Authority) -> list[Event]:
-            if authority.halt:
-                return [Ended(Status.STOPPED, authority.halt)]
-            verdict = verdict_under(authority)
-            if approved and approved.action == action and approved.verdict == verdict:
+            policy = self.agent.policies[call.tool]
+            verdict = decide(action, call.arguments, policy, authority, self.run.seen)
+            if unchanged and (verdict == unchanged.verdict or isinstance(verdict, Allow)):
                 return [Started(index)]
-            judged = Judged(index, call, verdict, authority.level, action)
+            verdict = _stricter(verdict, opinion)
+            judged = Judged(
+                index, call, verdict, authority.level, action, opinion.usage, opinion.answer
+            )
             return [judged, Started(index)] if isinstance(verdict, Allow) else [judged]
 
-        await self.world.rule(judge)
+        await self.world.rule(lambda now: _halted(now) or judge(now), (call, action))
+        return prepared
 
-    def _action(self, call: Call, prepared: Prepared) -> Action:
+    def _action(self, call: Call, prepared: Prepared | None) -> Action:
         policy = self.agent.policies[call.tool]
         effect = policy.effect_of(call.arguments)
+        target, destinations = (
+            policy.target_of(call.arguments),
+            policy.destinations_of(call.arguments),
+        )
+        # Under another version of the agent, the same call may go to another place.
+        bound = [prepared and prepared.content, self.agent.fingerprint, self.agent.snapshot.base]
+        content = digest(bound)[:16]
+        if prepared is None:
+            decider = self.agent.declaration.deciders.get(call.tool)
+            question, answers = (decider.question, decider.answers) if decider else ("", ())
+            return Action(effect, target, destinations, question, content, answers)
         if prepared.effect and prepared.effect.strength > effect.strength:
             effect = prepared.effect
-        return Action(
-            effect,
-            prepared.target or policy.target_of(call.arguments),
-            prepared.destinations + policy.destinations_of(call.arguments),
-            prepared.preview,
-            # Under another version of the agent, the same call may go to another place.
-            digest([prepared.content, self.agent.fingerprint, self.agent.snapshot.base])[:16],
-        )
+        destinations = prepared.destinations + destinations
+        return Action(effect, prepared.target or target, destinations, prepared.preview, content)
 
-    async def _perform(self, step: Step, prepared: Prepared) -> None:
+    async def _consult(self, call: Call, action: Action) -> Opinion:
+        """A live call whose adviser cannot be reached asks. In an evaluation that is a fault."""
+        declared, head = self.agent.declaration, self.run.head
+        decider = declared.deciders.get(call.tool)
+        seed = head.seed + advisers.SAMPLES * len(self.run.events)
+        try:
+            if decider:
+                model = await self.agent.open_model(decider.model)
+                return await advisers.sample(model, decider, call.arguments["about"], seed)
+            if declared.reviewer and (action.effect is not Effect.READ or action.destinations):
+                model = await self.agent.open_model(declared.reviewer)
+                goal = head.above.goal if head.above else head.goal
+                return await advisers.review(model, goal, call, action.effect, seed)
+        except Unreachable:
+            if self.world.scope.simulated:
+                raise
+            return Opinion(advisers.UNDECIDED if decider else advisers.UNREVIEWED)
+        return Opinion()
+
+    async def _perform(self, step: Step, prepared: Prepared | None) -> None:
         assert step.action is not None
         policy, effect = self.agent.policies[step.call.tool], step.action.effect
         began = time.monotonic()
-        result = await self.world.perform(step, prepared)
+        if prepared is not None:
+            result = await self.world.perform(step, prepared)
+        elif effect is Effect.DECIDE:
+            result = Result(step.answer or "")
+        elif (answer := await self.world.delegate(step)) is None:
+            return
+        else:
+            result, began = answer, time.monotonic()  # the delegate's own time is counted already
         seconds = round(time.monotonic() - began, 3)
         untrusted, private = policy.returns_untrusted(effect), policy.returns_private(effect)
         await self.world.record(Returned(step.index, result, untrusted, private, seconds))
+
+
+def _halted(authority: Authority) -> list[Event]:
+    return [Ended(Status.STOPPED, authority.halt)] if authority.halt else []
+
+
+def _stricter(verdict: Verdict, opinion: Opinion) -> Verdict:
+    if isinstance(opinion.objection, Refuse) and not isinstance(verdict, Refuse):
+        return opinion.objection
+    return opinion.objection if opinion.objection and isinstance(verdict, Allow) else verdict
 
 
 def _outcome(run: Run, index: int) -> Done | Refused | Pending | Over:
@@ -156,5 +218,5 @@ def _outcome(run: Run, index: int) -> Done | Refused | Pending | Over:
     if step and step.refused:
         return Refused(step.verdict.reason)
     if step and not run.end:
-        return Pending(step.approval, step.verdict.reason)
+        return Pending(step.waits_on, step.verdict.reason)
     return Over(run.end.reason if run.end else "")

@@ -27,10 +27,9 @@ async def advance(guard: Guard, model: Model | None) -> None:
 
 async def _turn(guard: Guard, model: Model) -> list[Event]:
     run, agent = guard.run, guard.agent
-    prompt = Prompt(
-        agent.system_prompt, run.turns, agent.snapshot.tools, run.head.seed + len(run.events)
-    )
-    allowed = agent.declaration.budget.seconds
+    seed = run.head.seed + len(run.events)
+    prompt = Prompt(agent.system_prompt, run.turns, agent.snapshot.tools, seed, agent.unlisted)
+    allowed = guard.budget.seconds
     began = time.monotonic()
     try:
         async with asyncio.timeout(allowed and allowed - run.seconds):

@@ -6,9 +6,13 @@ from dataclasses import dataclass
 from sqlalchemy import Connection
 
 from tenure.core.declaration import Level, lower
+from tenure.core.events import Driver
+from tenure.core.gate import Authority
 from tenure.core.levels import Earned, earned
 from tenure.core.snapshot import Snapshot
-from tenure.store import evidence, settings
+from tenure.core.streaks import Kind, counts
+from tenure.runtime.agent import Agent
+from tenure.store import agents, evidence, settings, shield, streaks
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,3 +46,20 @@ def position(db: Connection, snapshot: Snapshot) -> Position:
     )
     enforced = bool(settings.current(db)[settings.EARNED_AUTONOMY])
     return Position(snapshot.declaration.autonomy, found, enforced)
+
+
+def authority(db: Connection, agent: Agent, driver: Driver, kind: Kind | None = None) -> Authority:
+    """A person's own call is not the model's, so what the model earned has no bearing on it."""
+    declared, halt = agent.declaration, None
+    if paused := shield.pauses(db, agent.name):
+        halt = f"the shield has paused {agent.name}: {paused[0].why}"
+    elif agents.snapshot_id(db, agent.name) != agent.snapshot_id:
+        halt = f"{agent.name} was declared anew while it ran"
+    if driver is Driver.PERSON:
+        return Authority(declared.autonomy, halt)
+    where = position(db, agent.snapshot)
+    if kind and declared.earn_after:
+        streak = streaks.get(db, agent.name, kind)
+        if counts(streak, declared.earn_after, where.earned.level):
+            return Authority(where.level, halt, streak.approvals)
+    return Authority(where.level, halt)

@@ -1,5 +1,6 @@
 """Where tools come from, behind one Protocol."""
 
+import os
 from collections.abc import AsyncIterator, Collection
 from contextlib import asynccontextmanager
 from pathlib import Path
@@ -10,12 +11,17 @@ from tenure.sources.protocol import Source
 
 @asynccontextmanager
 async def open_source(
-    name: str, spec: SourceSpec, base: Path, wanted: Collection[str] = ()
+    name: str,
+    spec: SourceSpec,
+    base: Path,
+    wanted: Collection[str] = (),
+    others: Collection[SourceSpec] = (),
 ) -> AsyncIterator[Source]:
     """Open a declared source, whose paths are relative to `base`, for any number of runs.
 
     `wanted` names the tools that will be used, as the source knows them. A tool that cannot be
-    offered is an error if it is wanted, and is left out if it is not.
+    offered is an error if it is wanted, and is left out if it is not. A shell is kept away from
+    the files of the agent's `others`.
     """
     if spec.pages is not None:
         from tenure.sources.pages import Pages
@@ -35,10 +41,17 @@ async def open_source(
     elif spec.shell is not None:
         from tenure.sources.shell import open_shell
 
-        async with open_shell(name, spec.shell, base, spec.timeout) as shell:
+        files = [path for other in others for path in _files(other, base)]
+        async with open_shell(name, spec.shell, base, spec.timeout, files) as shell:
             yield shell
     else:
         from tenure.sources.mcp_tools import open_server
 
         async with open_server(name, spec, base) as server:
             yield server
+
+
+def _files(spec: SourceSpec, base: Path) -> list[Path]:
+    command = spec.mcp if isinstance(spec.mcp, tuple) else ()
+    scripts = [word for word in command if os.path.isfile(base / word)]  # noqa: PTH113 (never raises)
+    return [base / name for name in (spec.pages, spec.python, *scripts) if name]

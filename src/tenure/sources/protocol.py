@@ -61,7 +61,8 @@ class Invalid:
 
 
 class Source(Protocol):
-    tools: Mapping[str, ToolDef]
+    @property
+    def tools(self) -> Mapping[str, ToolDef]: ...
 
     async def prepare(self, tool: str, arguments: Json, scope: Scope) -> Prepared | Invalid:
         """Check and describe a call, with no effect.

@@ -20,24 +20,30 @@ class State(StrEnum):
     APPROVED = "approved"
     DECLINED = "declined"
     EXPIRED = "expired"
+    LAPSED = "lapsed"
 
 
 @dataclass(frozen=True, slots=True)
 class Request:
+    """`root` is the run that a person started. A `fleeting` request lapses with that process."""
+
     id: str
     run: str
     step: int
     agent: str
     state: State
     asked_at: float
+    root: str
+    fleeting: bool
 
     @property
     def expires_at(self) -> float:
         return self.asked_at + LASTS
 
 
-def ask(db: Connection, run: Run, step: Step) -> None:
+def ask(db: Connection, run: Run, step: Step, fleeting: bool) -> None:
     row = {"id": step.approval, "run": run.id, "step": step.index, "agent": run.head.agent}
+    row |= {"root": run.root, "fleeting": fleeting}
     db.execute(_approvals.insert(), {**row, "state": State.PENDING.value, "asked_at": time.time()})
 
 
@@ -58,4 +64,4 @@ def close(db: Connection, approval: str, state: State) -> None:
 
 
 def _request(row: Row[*tuple[object, ...]]) -> Request:
-    return Request(row.id, row.run, row.step, row.agent, State(row.state), row.asked_at)
+    return Request(**{**row._mapping, "state": State(row.state)})

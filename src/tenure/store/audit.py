@@ -49,8 +49,8 @@ def latest(db: Connection, limit: int, agent: str | None = None) -> list[Entry]:
     return [Entry(*row) for row in reversed(rows.all())]
 
 
-def verify(db: Connection) -> Chain:
-    count, head = 0, _ORIGIN
+def verify(db: Connection, earlier_head: str | None = None) -> Chain:
+    count, head, met = 0, _ORIGIN, earlier_head in (None, _ORIGIN)
     for row in db.execute(select(_log).order_by(_log.c.number).execution_options(yield_per=1000)):
         if row.number != count + 1:
             return Chain(count, head, count + 1, f"it is missing: entry {row.number} comes next")
@@ -59,4 +59,9 @@ def verify(db: Connection) -> Chain:
         if row.previous != head:
             return Chain(count, head, row.number, "it does not follow the entry before it")
         count, head = row.number, row.hash
+        met |= head == earlier_head
+    if not met:
+        return Chain(
+            count, head, count + 1, "the earlier head is gone: the log was cut or rewritten"
+        )
     return Chain(count, head)

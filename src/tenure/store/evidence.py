@@ -14,7 +14,7 @@ from tenure.store.rows import put
 
 _evaluations, _setbacks = tables.evaluations, tables.setbacks
 _failures, _payments = tables.failures, tables.payments
-EVERY_VERSION = ""
+EVERY_VERSION = EVERY_AGENT = "*"
 
 
 def bearing_on(db: Connection, agent: str, fingerprint: str, now: float) -> list[Evidence]:
@@ -34,7 +34,8 @@ def bearing_on(db: Connection, agent: str, fingerprint: str, now: float) -> list
 
 def last_setback(db: Connection, agent: str, fingerprint: str) -> Setback | None:
     touches = _setbacks.c.fingerprint.in_([fingerprint, EVERY_VERSION])
-    found = db.scalars(select(_setbacks.c.data).where(_setbacks.c.agent == agent, touches))
+    whose = _setbacks.c.agent.in_([agent, EVERY_AGENT])
+    found = db.scalars(select(_setbacks.c.data).where(whose, touches))
     return max((decode(data, type=Setback) for data in found), key=lambda s: s.at, default=None)
 
 

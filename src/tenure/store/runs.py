@@ -1,5 +1,6 @@
 """Runs and their events."""
 
+import time
 from collections.abc import Sequence
 
 from msgspec.json import Decoder, decode
@@ -51,9 +52,25 @@ def load(db: Connection, run_id: str) -> Run:
     head = db.scalar(select(_runs.c.data).where(_runs.c.id == searchable(run_id)))
     if head is None:
         raise BadInput(f'there is no run "{run_id}"', next="tenure runs list")
-    query = select(_events.c.data).where(_events.c.run == run_id).order_by(_events.c.position)
-    events = (event for chunk in db.scalars(query) for event in _EVENTS.decode(chunk))
-    return Run(decode(head, type=Head), events)
+    run = Run(decode(head, type=Head))
+    catch_up(db, run)
+    return run
+
+
+def catch_up(db: Connection, run: Run) -> None:
+    """Add to `run` the events that others have stored since."""
+    newer = (_events.c.run == run.id) & (_events.c.position >= len(run.events))
+    for chunk in db.scalars(select(_events.c.data).where(newer).order_by(_events.c.position)):
+        for event in _EVENTS.decode(chunk):
+            run.add(event)
+
+
+def hold(db: Connection, run: str, seconds: float) -> None:
+    db.execute(_runs.update().where(_runs.c.id == run).values(held_until=time.time() + seconds))
+
+
+def is_held(db: Connection, run: str) -> bool:
+    return (db.scalar(select(_runs.c.held_until).where(_runs.c.id == run)) or 0) > time.time()
 
 
 def latest(

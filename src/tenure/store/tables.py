@@ -76,6 +76,7 @@ runs = Table(
     Column("cost", Double),
     Column("went_wrong", Boolean, nullable=False),
     Column("length", Integer, nullable=False),
+    Column("held_until", Double),
     Column("data", Text, nullable=False),
     Index("runs_by_time", "live", "started_at"),
     Index("runs_by_agent", "agent", "live", "started_at"),
@@ -100,6 +101,8 @@ approvals = Table(
     Column("agent", Text, nullable=False),
     Column("state", Text, nullable=False),
     Column("asked_at", Double, nullable=False),
+    Column("root", Text, nullable=False),
+    Column("fleeting", Boolean, nullable=False),
     Index("approvals_by_state", "state", "asked_at"),
 )
 
@@ -143,12 +146,42 @@ payments = Table(
     Column("data", Text, nullable=False),
 )
 
-# The latest setback of each version of an agent. The fingerprint "" stands for every version.
+# The latest setback of each version of an agent. In either column, "*" stands for every one.
 setbacks = Table(
     "setbacks",
     metadata,
     Column("agent", Text, primary_key=True),
     Column("fingerprint", Text, primary_key=True),
+    Column("data", Text, nullable=False),
+)
+
+streaks = Table(
+    "streaks",
+    metadata,
+    Column("agent", Text, primary_key=True),
+    Column("kind", Text, primary_key=True),
+    Column("data", Text, nullable=False),
+)
+
+pauses = Table(
+    "pauses",
+    metadata,
+    Column("agent", Text, primary_key=True),
+    Column("data", Text, nullable=False),
+)
+
+incidents = Table(
+    "incidents",
+    metadata,
+    Column("agent", Text, nullable=False, index=True),
+    Column("kind", Text, nullable=False),
+    Column("at", Double, nullable=False),
+)
+
+notices = Table(
+    "notices",
+    metadata,
+    Column("id", Text, primary_key=True),
     Column("data", Text, nullable=False),
 )
 

@@ -17,6 +17,8 @@ from tenure.cli.views.parts import (
 def one(agent: AgentView) -> Lines:
     yield line((agent.name, "bold"), " acts at ", word(agent.level), f": {agent.why}.")
     until = f", until {moment(agent.expires_at)}" if agent.expires_at else ""
+    if agent.paused:
+        yield field("paused", (agent.paused, "bold red"))
     yield field("declared", agent.declared)
     yield field("earned", f"{agent.earned}{until}")
     yield field("model", agent.model)
@@ -48,5 +50,8 @@ def listed(agents: list[AgentView]) -> Lines:
         yield line("No agent is declared.")
         yield next_move("tenure agent declare FILE")
         return
-    rows = ((a.name, word(a.level), a.declared, str(a.cases), a.why) for a in agents)
+    rows = (
+        (a.name, word("paused" if a.paused else a.level), a.declared, str(a.cases), a.why)
+        for a in agents
+    )
     yield table(("agent", "acts at", "declared", "cases", "why"), rows)

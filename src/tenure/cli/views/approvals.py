@@ -1,11 +1,11 @@
 """Calls that wait. Nothing in them is shortened: a person approves what they were shown."""
 
-from tenure.app.approvals import ApprovalView
 from tenure.cli.views.parts import Lines, field, line, moment, next_move, quoted
 from tenure.core.values import to_json
+from tenure.runtime.requests import RequestView
 
 
-def request(waiting: ApprovalView) -> Lines:
+def request(waiting: RequestView) -> Lines:
     yield line((waiting.id, "bold"), f", {waiting.agent} asks, until {moment(waiting.expires_at)}")
     yield field("goal", waiting.goal)
     yield field("call", (waiting.tool, "bold"), f" {to_json(waiting.arguments)}")
@@ -15,15 +15,18 @@ def request(waiting: ApprovalView) -> Lines:
     yield field("run", waiting.run)
     if waiting.preview:
         yield from quoted(waiting.preview, diff=True)
+    if waiting.answers:
+        yield field("answers", ", ".join(waiting.answers))
 
 
-def one(waiting: ApprovalView) -> Lines:
+def one(waiting: RequestView) -> Lines:
     yield from request(waiting)
-    yield next_move(f"tenure approvals approve {waiting.id}", "Approve")
+    answer = " --answer ANSWER" if waiting.answers else ""
+    yield next_move(f"tenure approvals approve {waiting.id}{answer}", "Approve")
     yield next_move(f"tenure approvals decline {waiting.id}", "Decline")
 
 
-def listed(requests: list[ApprovalView]) -> Lines:
+def listed(requests: list[RequestView]) -> Lines:
     if not requests:
         yield line("Nothing waits for a person.")
     for number, waiting in enumerate(requests):

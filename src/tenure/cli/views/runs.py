@@ -40,6 +40,8 @@ def _run(run: RunView, *, brief: bool) -> Lines:
     if run.evaluation:
         fork = f", forked from {run.forked_from}" if run.forked_from else ""
         yield field("part of", f"{run.evaluation}{fork}")
+    if run.parent:
+        yield field("for", run.parent)
     yield field("goal", run.goal)
     if run.lessons:
         yield field("lessons", ", ".join(run.lessons))
@@ -53,6 +55,7 @@ def _run(run: RunView, *, brief: bool) -> Lines:
     if run.usage.requests:
         yield field("usage", spent(run.usage))
     if run.approval:
+        yield next_move(f"tenure approvals show {run.approval}", "Read")
         yield next_move(f"tenure approvals approve {run.approval}", "Approve")
         yield next_move(f"tenure approvals decline {run.approval}", "Decline")
     unknown = any(step.outcome == "unknown" for step in run.steps)
@@ -73,6 +76,8 @@ def _step(number: int, step: StepView, brief: bool) -> Lines:
     if decided := step.decision:
         note = f": {decided.note}" if decided.note else ""
         yield line(f"     {'approved' if decided.approved else 'declined'} by {decided.by}{note}")
+    if step.delegate_run:
+        yield next_move(f"tenure runs show {step.delegate_run}", "   Its run")
     if step.outcome == "unknown":
         yield line(("     outcome unknown", "bold red"), ": it started, and no result is recorded")
     if step.failed or step.simulated:

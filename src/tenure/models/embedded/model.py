@@ -50,7 +50,7 @@ class EmbeddedModel:
         engine = await self.load()
         settings = {**self._settings, "seed": prompt.seed % _SEEDS, "cache_prompt": True}
         if prompt.tools:
-            settings["json_schema"] = actions.schema(prompt.tools)
+            settings["json_schema"] = actions.schema([*prompt.tools, *prompt.unlisted])
         done = await engine.complete(actions.messages(prompt), settings)
         usage = Usage(1, done.tokens_evaluated, done.tokens_predicted, 0.0)
         cut = done.stop_type == "limit"

@@ -3,9 +3,9 @@
 import re
 from pathlib import Path
 
+from tenure.core.declaration import EMBEDDED_DEFAULT
 from tenure.core.errors import BadInput
 
-DEFAULT = "HuggingFaceTB/SmolLM3-3B"
 FORMS = "Name the model embedded, embedded:FILE.gguf or embedded:OWNER/REPOSITORY"
 
 _REPOSITORY = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
@@ -14,7 +14,7 @@ _REPOSITORY = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
 def weights_named(name: str, base: Path) -> Path | str:
     """A GGUF file that exists, or the name of a Hugging Face repository."""
     if name == "embedded":
-        return DEFAULT
+        return EMBEDDED_DEFAULT
     where = name.removeprefix("embedded:").strip()
     file = (base / Path(where).expanduser()).absolute()
     if file.is_file():

@@ -37,6 +37,25 @@ def upgrade() -> None:
     )
     op.create_index(op.f("ix_failures_agent"), "failures", ["agent"], unique=False)
     op.create_table(
+        "incidents",
+        sa.Column("agent", sa.Text(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("at", sa.Double(), nullable=False),
+    )
+    op.create_index(op.f("ix_incidents_agent"), "incidents", ["agent"], unique=False)
+    op.create_table(
+        "notices",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("data", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_table(
+        "pauses",
+        sa.Column("agent", sa.Text(), nullable=False),
+        sa.Column("data", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("agent"),
+    )
+    op.create_table(
         "setbacks",
         sa.Column("agent", sa.Text(), nullable=False),
         sa.Column("fingerprint", sa.Text(), nullable=False),
@@ -54,6 +73,13 @@ def upgrade() -> None:
         sa.Column("id", sa.Text(), nullable=False),
         sa.Column("data", sa.Text(), nullable=False),
         sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_table(
+        "streaks",
+        sa.Column("agent", sa.Text(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("data", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("agent", "kind"),
     )
     op.create_table(
         "agents",
@@ -96,6 +122,7 @@ def upgrade() -> None:
         sa.Column("cost", sa.Double(), nullable=True),
         sa.Column("went_wrong", sa.Boolean(), nullable=False),
         sa.Column("length", sa.Integer(), nullable=False),
+        sa.Column("held_until", sa.Double(), nullable=True),
         sa.Column("data", sa.Text(), nullable=False),
         sa.ForeignKeyConstraint(["snapshot"], ["snapshots.id"]),
         sa.PrimaryKeyConstraint("id"),
@@ -111,6 +138,8 @@ def upgrade() -> None:
         sa.Column("agent", sa.Text(), nullable=False),
         sa.Column("state", sa.Text(), nullable=False),
         sa.Column("asked_at", sa.Double(), nullable=False),
+        sa.Column("root", sa.Text(), nullable=False),
+        sa.Column("fleeting", sa.Boolean(), nullable=False),
         sa.ForeignKeyConstraint(["run"], ["runs.id"]),
         sa.PrimaryKeyConstraint("id"),
     )

@@ -1,0 +1,65 @@
+"""Each kind of action's record of approvals."""
+
+from msgspec import Struct
+
+from tenure.app.context import Context
+from tenure.core.declaration import Level
+from tenure.core.streaks import counts
+from tenure.runtime import sanctions
+from tenure.runtime.position import position
+from tenure.store import agents, audit, streaks
+
+
+class KindView(Struct, frozen=True):
+    """`earned` says that this kind's streak lets it run without asking now."""
+
+    kind: str
+    tool: str
+    target: str | None
+    streak: int
+    earned: bool
+    dropped_at: float | None
+    dropped_why: str | None
+
+
+class Record(Struct, frozen=True):
+    """`suspended` says why no streak counts at present, if none does."""
+
+    agent: str
+    earn_after: int | None
+    suspended: str | None
+    kinds: list[KindView]
+
+
+def show(context: Context, name: str) -> Record:
+    with context.store.reading() as db:
+        snapshot = agents.get(db, name)
+        where, found = position(db, snapshot), streaks.of(db, name)
+    earn_after, suspended = snapshot.declaration.earn_after, None
+    if earn_after is None:
+        suspended = "its declaration has no earn_after"
+    elif where.declared is Level.PROPOSE:
+        suspended = "it is declared at propose"
+    elif where.earned.level is Level.PROPOSE:
+        suspended = where.earned.why
+    kinds = [
+        KindView(
+            str(each.kind),
+            each.kind.tool,
+            each.kind.target,
+            each.approvals,
+            not suspended and counts(each, earn_after, where.earned.level),
+            each.dropped_at,
+            each.dropped_why,
+        )
+        for each in found
+    ]
+    return Record(name, earn_after, suspended, kinds)
+
+
+def reset(context: Context, name: str) -> Record:
+    with context.store.writing() as db:
+        agents.get(db, name)
+        audit.record(db, context.actor, "streaks.reset", name)
+        sanctions.reset_streaks(db, name, context.actor, f"{context.actor} reset every kind")
+    return show(context, name)

@@ -1,0 +1,75 @@
+"""Which version of an agent is the declared one."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from msgspec.structs import replace
+from sqlalchemy import Connection
+
+from tenure.core.declaration import Declaration
+from tenure.core.errors import BadInput
+from tenure.core.own_tools import DEEPEST, own_tools
+from tenure.core.snapshot import Delegate, Snapshot, changed_parts
+from tenure.runtime.agent import Agent, open_agent
+from tenure.runtime.sanctions import watching_levels
+from tenure.store import agents, audit
+from tenure.store.database import Store
+
+
+@asynccontextmanager
+async def open_declared(store: Store, name: str) -> AsyncIterator[Agent]:
+    """The declared agent. A tool that its source has changed makes it a new version."""
+    stored = await store.read(lambda db: agents.get(db, name))
+
+    def follow(db: Connection) -> None:
+        if agents.snapshot_id(db, name) == stored.id:
+            changed = changed_parts(stored.parts, agent.snapshot.parts)
+            audit.record(db, "tenure", "agent.tools_changed", name, changed=changed)
+            install(db, agent.snapshot)
+
+    async with open_agent(stored) as agent:
+        if agent.snapshot_id != stored.id:
+            await store.write(follow)
+        yield agent
+
+
+def install(db: Connection, snapshot: Snapshot) -> None:
+    """Make this the declared version. Each agent that delegates to it is a new version too."""
+    name = snapshot.declaration.name
+    with watching_levels(db, [name]):
+        agents.declare(db, snapshot)
+    for above in _delegating_to(db, name):
+        renewed = replace(above, delegates=delegates_of(db, above.declaration))
+        kept = [tool for tool in above.tools if tool.name in above.declaration.tools]
+        install(db, replace(renewed, tools=(*kept, *own_tools(renewed))))
+
+
+def delegates_of(db: Connection, declaration: Declaration) -> dict[str, Delegate]:
+    _check_chains(db, _longest_chain_to(db, declaration.name), declaration)
+    found = {name: agents.get(db, name) for name in declaration.delegates}
+    return {
+        name: Delegate(each.fingerprint, each.declaration.description)
+        for name, each in found.items()
+    }
+
+
+def _delegating_to(db: Connection, name: str) -> list[Snapshot]:
+    declared = (agents.get(db, other) for other in agents.names(db))
+    return [each for each in declared if name in each.delegates]
+
+
+def _longest_chain_to(db: Connection, name: str) -> list[str]:
+    chains = (_longest_chain_to(db, each.declaration.name) for each in _delegating_to(db, name))
+    return [*max(chains, key=len, default=[]), name]
+
+
+def _check_chains(db: Connection, chain: list[str], last: Declaration) -> None:
+    for name in last.delegates:
+        longer = [*chain, name]
+        if name in chain:
+            raise BadInput(f"delegation would go round in a circle: {' > '.join(longer)}")
+        if len(chain) > DEEPEST:
+            raise BadInput(
+                f"delegation may go {DEEPEST} deep, and this is deeper: {' > '.join(longer)}"
+            )
+        _check_chains(db, longer, agents.get(db, name).declaration)

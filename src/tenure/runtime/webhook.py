@@ -1,0 +1,75 @@
+"""Telling a team's chat that a call waits, or that a level has dropped.
+
+A notice holds no text that a model or a tool wrote.
+"""
+
+import hmac
+import os
+import secrets
+import sys
+import time
+from urllib.parse import urlsplit
+
+from msgspec import to_builtins
+from msgspec.json import encode
+from sqlalchemy import Connection
+
+from tenure.store import notices
+from tenure.store.database import Store
+from tenure.store.notices import Notice
+
+URL, SECRET = "TENURE_WEBHOOK_URL", "TENURE_WEBHOOK_SECRET"
+_TIMEOUT, _GIVE_UP_AFTER = 5, 24 * 3600
+
+
+def is_set() -> bool:
+    return bool(os.environ.get(URL))
+
+
+def announce(
+    db: Connection, event: str, agent: str, text: str, approval: str | None = None
+) -> None:
+    if is_set():
+        notice = Notice(f"nt_{secrets.token_hex(8)}", time.time(), event, agent, text, approval)
+        notices.add(db, notice)
+
+
+async def deliver(store: Store) -> None:
+    """Send what waits. What cannot be sent is kept for the next time, and stops nothing."""
+    url = os.environ.get(URL)
+    if not url:
+        return
+    waiting = await store.write(notices.take_all)
+    unsent = [notice for notice in waiting if time.time() - notice.at < _GIVE_UP_AFTER]
+    try:
+        while unsent and not (fault := await _post(url, unsent[0])):
+            unsent.pop(0)
+    finally:
+        if unsent:
+            await store.write(lambda db: notices.add(db, *unsent))
+    if unsent:
+        print(f"Warning: the webhook in {URL} was not reached: {fault}", file=sys.stderr)
+
+
+async def _post(url: str, notice: Notice) -> str | None:
+    """The fault, if there is one. It never holds the URL, which is a secret for Slack."""
+    import aiohttp
+
+    escaped = notice.text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+    body = encode({**to_builtins(notice), "text": escaped})
+    headers = {"Content-Type": "application/json", "X-Tenure-Timestamp": str(int(time.time()))}
+    if secret := os.environ.get(SECRET):
+        signed = f"{headers['X-Tenure-Timestamp']}.".encode() + body
+        headers["X-Tenure-Signature"] = (
+            "sha256=" + hmac.digest(secret.encode(), signed, "sha256").hex()
+        )
+    try:
+        remote = urlsplit(url).hostname not in ("localhost", "127.0.0.1", "::1")
+        timeout = aiohttp.ClientTimeout(total=_TIMEOUT)
+        async with (
+            aiohttp.ClientSession(timeout=timeout, trust_env=remote) as http,
+            http.post(url, data=body, headers=headers, allow_redirects=False) as response,
+        ):
+            return None if response.status < 300 else f"it answered {response.status}"
+    except (aiohttp.ClientError, TimeoutError, ValueError) as error:
+        return type(error).__name__
