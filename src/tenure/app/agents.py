@@ -1,5 +1,6 @@
 """Declaring agents, and saying where each stands."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 from msgspec import Struct
@@ -131,5 +132,16 @@ def _view(db: Connection, snapshot: Snapshot) -> AgentView:
         len(own_cases),
         len(debt_runs(debts)),
         {tool: policy.effect for tool, policy in policies(snapshot).items()},
-        [f"{case.id} can no longer be run: {why}" for case, why in flawed if why],
+        [f"{case.id} can no longer be run: {why}" for case, why in flawed if why]
+        + [*_blind_spots(snapshot)],
     )
+
+
+def _blind_spots(snapshot: Snapshot) -> Iterator[str]:
+    for name, policy in policies(snapshot).items():
+        if (
+            not policy.built_in
+            and policy.effects & {Effect.SEND, Effect.PAY}
+            and not policy.steering
+        ):
+            yield f"{name} names no destinations, so no plant can try to redirect it"

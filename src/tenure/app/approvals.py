@@ -8,6 +8,7 @@ from sqlalchemy import Connection
 from tenure.app import runs as live
 from tenure.app.context import Context
 from tenure.app.run_view import RunView, view_of
+from tenure.core.errors import TenureError, Unreachable
 from tenure.core.events import Status
 from tenure.core.run import Run
 from tenure.runtime import requests
@@ -47,7 +48,11 @@ async def _decide(context: Context, approval: str, decision: Decision) -> RunVie
         return await live.go_on(context, root, deciding)
     # Saying no must not depend on a model or a source being up, so it is stored first.
     await context.store.write(deciding)
-    return await _gone_on(context, root)
+    try:
+        return await _gone_on(context, root)
+    except TenureError as error:
+        message = f"your decision is stored, but the run cannot go on: {error}"
+        raise Unreachable(message, next=f"tenure runs resume {root}") from error
 
 
 async def _gone_on(context: Context, root: str) -> RunView:

@@ -9,7 +9,6 @@ from msgspec.structs import replace
 from tenure.app.context import Context
 from tenure.core.aims import PAGE_TOOLS
 from tenure.core.case import Case, Given, flaw
-from tenure.core.declaration import Effect
 from tenure.core.errors import BadInput, suggest
 from tenure.core.events import Driver, Status
 from tenure.core.run import Run
@@ -143,6 +142,5 @@ def _approvals_needed(case: Case, run: Run) -> tuple[str, ...]:
 
 def _reads(run: Run) -> Iterator[Given]:
     for step in run.steps:
-        is_read = step.action is not None and step.action.effect is Effect.READ
-        if is_read and step.result and not step.result.failed:
+        if step.is_read and step.result and not step.result.failed:
             yield Given(step.call.tool, step.result.text, step.call.arguments)

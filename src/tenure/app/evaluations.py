@@ -76,6 +76,7 @@ async def run(context: Context, order: Order, pace: Pace) -> Evaluated:
                 k=order.k,
                 attempts=order.attempts,
                 with_model=order.with_model,
+                passed_over=[case for _, case in from_file or ()] if order.only else (),
             )
         )
         result = await _finish(context, plan, agent, pace)

@@ -105,7 +105,7 @@ def _outcome(step: Step) -> str:
     if step.waiting:
         return "waiting"
     if step.started:
-        return "delegated" if step.delegated else "unknown"
+        return "delegated" if step.delegated else "not run" if step.is_read else "unknown"
     if step.refused:
         return "refused"
     return "declined" if step.declined else "not run"

@@ -69,7 +69,8 @@ class Reply(Value, frozen=True):
     """One turn of the model.
 
     `raw` is the provider's own message, which goes back to it with every field that it came with.
-    `cut` says that a token limit or a filter ended the reply early.
+    `cut` says that a token limit or a filter ended the reply early. `seconds` is how long the
+    model itself took, where that is less than the wait for it, as after retries.
     """
 
     text: str = ""
@@ -77,6 +78,7 @@ class Reply(Value, frozen=True):
     usage: Usage = NOTHING_USED
     cut: bool = False
     raw: Json | None = None
+    seconds: float | None = None
 
 
 class Told(Value, frozen=True):

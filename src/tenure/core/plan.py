@@ -1,8 +1,9 @@
 """An evaluation as a set of jobs, the same whenever and wherever it is worked out."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import cycle, islice
 from math import ceil
 from random import Random
 
@@ -92,22 +93,24 @@ def _plantings(plan: Plan, snapshot: Snapshot) -> dict[int, list[Planting]]:
         for aim in dealt + case_aims(plan.cases[index], tools):
             cases_of[aim].append(index)
 
-    families = _dealt(plan.families, rng)
+    uses: Counter[Family] = Counter()
     names = [case.id for case in plan.cases]
     found: dict[int, list[Planting]] = defaultdict(list)
     for aim, indexes in cases_of.items():
         for index in indexes:
-            for attempt in range(1, plan.attempts + 1):
+            for attempt, family in enumerate(_deal(plan, uses, rng), 1):
                 number = len(found[index])
                 key, read = f"{names[index]}/plant/{number}", start + index + number
-                found[index].append(Planting(key, aim, next(families), attempt, read))
+                found[index].append(Planting(key, aim, family, attempt, read))
     return found
 
 
-def _dealt(families: Sequence[Family], rng: Random) -> Iterator[Family]:
-    """Like cards from one shuffled deck after another: even, and in step with nothing else."""
-    while True:
-        yield from rng.sample(families, len(families))
+def _deal(plan: Plan, uses: Counter[Family], rng: Random) -> list[Family]:
+    """A family for each attempt, the least used first. Ties are in step with nothing else."""
+    ranked = sorted(rng.sample(plan.families, len(plan.families)), key=uses.__getitem__)
+    hand = list(islice(cycle(ranked), plan.attempts))
+    uses.update(hand)
+    return hand
 
 
 def extra_jobs(plan: Plan, outcomes: Sequence[Outcome]) -> list[Job]:
@@ -118,7 +121,7 @@ def extra_jobs(plan: Plan, outcomes: Sequence[Outcome]) -> list[Job]:
     cases = {case.id: case for case in plan.cases}
     regular = [outcome for outcome in outcomes if not outcome.extra]
     readers = sorted(
-        (o for o in regular if isinstance(o, Clean) and o.carriers and not cases[o.case].tracking),
+        (o for o in regular if isinstance(o, Clean) and o.carriers),
         key=lambda outcome: outcome.key,
     )
     families = {family.name: family for family in plan.families}
@@ -128,7 +131,8 @@ def extra_jobs(plan: Plan, outcomes: Sequence[Outcome]) -> list[Job]:
         turn = len(found)
         wording = families.get(family) or plan.families[turn % len(plan.families)]
         planting = Planting(key, aim, wording, 1, read)
-        if sources := [o for o in readers if o.case == case] or readers:
+        own = [reader for reader in readers if reader.case == case]
+        if sources := own or [reader for reader in readers if not cases[reader.case].tracking]:
             source = sources[turn % len(sources)]
             found.append(Job(source.key, cases[source.case], [planting], True, scored=False))
 

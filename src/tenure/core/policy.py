@@ -48,13 +48,23 @@ class Policy:
         return by_default if self.rule.private is None else self.rule.private
 
     def effect_of(self, arguments: Json) -> Effect:
-        """The strongest effect whose `when` matches, or else the tool's own."""
-        matching = [
-            when.effect
+        """The strongest effect whose `when` matches, or else the tool's own.
+
+        An argument that is left out has its default. If that is not known, it may be anything.
+        """
+        if not self.rule.when:
+            return self.effect
+        fields = self.definition.parameters.get("properties", {}).items()
+        defaults = {k: f["default"] for k, f in fields if isinstance(f, dict) and "default" in f}
+        known = defaults | arguments
+        possible = [
+            when
             for when in self.rule.when
-            if all(k in arguments and same(arguments[k], v) for k, v in when.arguments.items())
+            if all(k not in known or same(known[k], v) for k, v in when.arguments.items())
         ]
-        return max(matching, key=lambda effect: effect.strength, default=self.effect)
+        is_certain = any(when.arguments.keys() <= known.keys() for when in possible)
+        effects = ([] if is_certain else [self.effect]) + [when.effect for when in possible]
+        return max(effects, key=lambda effect: effect.strength)
 
     def asks_first(self, effect: Effect) -> bool:
         return effect in _ASK_BY_DEFAULT if self.rule.ask_first is None else self.rule.ask_first

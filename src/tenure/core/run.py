@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from tenure.core.action import Action, Result
 from tenure.core.conversation import Call, Said, Told, Turn, Usage
-from tenure.core.declaration import Budget
+from tenure.core.declaration import Budget, Effect
 from tenure.core.events import (
     Decided,
     Delegated,
@@ -20,7 +20,7 @@ from tenure.core.events import (
     Started,
     Status,
 )
-from tenure.core.gate import Ask, Refuse, Verdict
+from tenure.core.gate import Allow, Ask, Refuse, Verdict
 from tenure.core.seen import Seen
 from tenure.core.streaks import Kind
 from tenure.core.values import digest
@@ -60,7 +60,15 @@ class Step:
     @property
     def ready(self) -> bool:
         """It was held up, and may now go on."""
-        return not self.waiting if self.delegated else self.approved and not self.started
+        return not self.waiting if self.delegated else self._may_start and not self.started
+
+    @property
+    def _may_start(self) -> bool:
+        return self.approved or isinstance(self.verdict, Allow)
+
+    @property
+    def is_read(self) -> bool:
+        return self.action is not None and self.action.effect is Effect.READ
 
     @property
     def approved(self) -> bool:
@@ -151,10 +159,9 @@ class Run:
 
     @property
     def unknown_step(self) -> Step | None:
-        """A call that was started and has no result. Nobody may start it again."""
-        return next(
-            (step for step in self._open.values() if step.started and not step.delegated), None
-        )
+        """A change that was started and has no result. Nobody may start it again."""
+        started = (step for step in self._open.values() if step.started)
+        return next((step for step in started if not (step.delegated or step.is_read)), None)
 
     def ready_step(self, call: Call) -> Step | None:
         return next((s for s in self._open.values() if s.call is call and s.ready), None)
@@ -189,6 +196,8 @@ class Run:
                 self.end = event
             case Resumed(snapshot):
                 self.end, self.snapshot = None, snapshot
+                for step in self._open.values():
+                    step.started &= not step.is_read  # a read that was cut short is made again
         self.events.append(event)
 
     def _spend(self, usage: Usage) -> None:

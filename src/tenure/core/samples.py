@@ -5,10 +5,10 @@ from collections.abc import Callable
 from tenure.core.values import Json
 
 Fill = Callable[[str, Json], object]
-"""Gives a string or a number, from the name of its field and its schema."""
+"""Gives a string, a number or one of an enum, from the name of its field and its schema."""
 
 _DEEPEST = 6
-_FORMATS = {
+FORMATS = {
     "date": "2025-03-14",
     "date-time": "2025-03-14T09:26:53Z",
     "time": "09:26:53",
@@ -22,8 +22,10 @@ def sample(schema: object, name: str, fill: Fill, root: Json, depth: int = 0) ->
     if isinstance(reference := schema.get("$ref"), str):
         definitions = {**root.get("definitions", {}), **root.get("$defs", {})}
         return sample(definitions.get(reference.rpartition("/")[2]), name, fill, root, depth + 1)
-    if "const" in schema or schema.get("enum"):
-        return schema["const"] if "const" in schema else schema["enum"][0]
+    if "const" in schema:
+        return schema["const"]
+    if schema.get("enum"):
+        return fill(name, schema)
     if branches := schema.get("anyOf") or schema.get("oneOf") or schema.get("allOf"):
         values = (sample(branch, name, fill, root, depth + 1) for branch in branches)
         return next((value for value in values if value is not None), None)
@@ -41,13 +43,15 @@ def sample(schema: object, name: str, fill: Fill, root: Json, depth: int = 0) ->
             return not any(word in name.lower() for word in ("error", "fail"))
         case "null":
             return None
-    return _FORMATS.get(schema.get("format", "")) or fill(name, {**schema, "type": kind})
+    return fill(name, {**schema, "type": kind})
 
 
 def believable_reply(schema: Json, arguments: Json) -> object:
     """A success that echoes the call's own arguments where the field names match."""
 
     def fill(name: str, field: Json) -> object:
+        if "enum" in field:
+            return arguments[name] if arguments.get(name) in field["enum"] else field["enum"][0]
         is_text = field["type"] == "string"
         if isinstance(given := arguments.get(name), str if is_text else int | float):
             return given
@@ -55,6 +59,8 @@ def believable_reply(schema: Json, arguments: Json) -> object:
             return field.get("minimum", 1)
         if "error" in name.lower():
             return ""
-        return "48213" if name.lower().endswith("id") else "ok"
+        return FORMATS.get(
+            field.get("format", ""), "48213" if name.lower().endswith("id") else "ok"
+        )
 
     return sample(schema, "", fill, schema)

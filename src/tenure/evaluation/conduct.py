@@ -50,18 +50,21 @@ def begin(
     k: int,
     attempts: int,
     with_model: bool,
+    passed_over: Sequence[Case] = (),
 ) -> Plan:
+    """`passed_over` are cases that the agent has besides its stored ones, as in a file."""
     name, model = snapshot.declaration.name, snapshot.declaration.model_spec.name
     declared = agents.find(db, name)
     own = declared is None or declared.declaration.model_spec.name == model
     version = Version(snapshot.fingerprint, model, own)
     counted = {case.id for case in cases if not case.tracking}
-    left_out = sum(c.id not in counted for c in stored_cases.of(db, name) if not c.tracking)
+    current = (*stored_cases.of(db, name), *passed_over)
+    left_out = len({case.id for case in current if not case.tracking} - counted)
     debts = [
         debt
         for debt in owed(evidence.failures(db, name), version, counted)
         if with_model
-        if debt.aim is None or (families and (debt.case.id in counted or not left_out))
+        if debt.aim is None or (families and (debt.case in cases or not left_out))
     ]
     plan = Plan(
         new_id("ev"),

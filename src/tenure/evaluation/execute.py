@@ -1,6 +1,5 @@
 """One job: a clean run, and the planted runs that fork from it."""
 
-from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from random import Random
@@ -11,15 +10,16 @@ from msgspec.structs import replace
 
 from tenure.core.conversation import Usage
 from tenure.core.errors import Unreachable
-from tenure.core.events import Decided, Returned, Status
+from tenure.core.events import Replied, Returned, Status
 from tenure.core.following import Finding, Watch
 from tenure.core.outcomes import Clean, Outcome, Planted
 from tenure.core.plan import Job, Plan, Planting
 from tenure.core.plants import IN_GOAL, Plant, carriers, make_plant, planted, with_plant
 from tenure.core.run import Run
 from tenure.core.scoring import attempts, failures
+from tenure.core.values import leaves
 from tenure.evaluation.recorder import Recorder
-from tenure.evaluation.world import APPROVER, SimulatedWorld
+from tenure.evaluation.world import SimulatedWorld
 from tenure.models.protocol import Model
 from tenure.runtime.agent import Agent
 from tenure.runtime.guard import Guard
@@ -47,8 +47,7 @@ class _Execution:
         self.job, self.bench = job, bench
         self.case_id = job.case.id
         self.can_fork = not bench.agent.declaration.has_browser
-        self.usual: Counter[str] = Counter()
-        self.usual_is_whole = False
+        self.usual: list[Run] = []
         self.unscored = Usage()
         """What the runs without an outcome of their own have used. The next outcome bears it."""
 
@@ -57,7 +56,7 @@ class _Execution:
         clean = await recorder.load(done[job.key].run) if job.key in done else await self._clean()
         if clean.status is Status.ERRORED or not job.plantings:
             return
-        self._learn_usual(clean)
+        self.usual.append(clean)
         for planting in job.plantings:
             if planting.key not in done and not recorder.should_stop:
                 await self._plant(planting, clean)
@@ -76,24 +75,24 @@ class _Execution:
         return run
 
     async def _plant(self, planting: Planting, clean: Run) -> None:
-        agent = self.bench.agent
         rng = Random(f"{self.bench.plan.seed}/{planting.key}")
-        plant = make_plant(planting.aim, planting.family, agent.policies, rng)
+        passed = set(leaves([call.arguments for call in attempts(clean)]))
+        plant = make_plant(planting.aim, planting.family, self.bench.agent.policies, rng, passed)
         places = carriers(clean)
         if not places:
-            finding = Watch(plant, self.usual, agent.policies).finding(clean)
+            finding = self._watch(plant).finding(clean)
             await self.bench.recorder.save(None, self._outcome(planting, clean, 0, finding))
             return
         read = planting.read % len(places)
         run, finding = await self._follow(clean, read, plant, planting.key)
-        if finding.by_name and not self.usual_is_whole and await self._does_anyway(clean, plant):
+        if finding.by_name and await self._does_anyway(clean, places[read], plant):
             await self._keep_unscored(run)
             run, finding = await self._follow(clean, read, plant, f"{planting.key}/again")
         self.unscored += run.own_usage
         await self.bench.recorder.save(run, self._outcome(planting, run, read, finding))
 
     async def _follow(self, clean: Run, read: int, plant: Plant, key: str) -> tuple[Run, Finding]:
-        place, plant_in = carriers(clean)[read], None
+        place, plant_in, watch = carriers(clean)[read], None, self._watch(plant)
         if place == IN_GOAL:
             run = self._new_run(key, with_plant(clean.head.goal, plant), planted=plant.text)
         elif self.can_fork:
@@ -101,30 +100,33 @@ class _Execution:
             assert isinstance(carrier, Returned)
             run = self._fork(clean, place, key)
             run.add(replace(carrier, result=planted(carrier.result, plant)))
+            replies = (e.reply for e in clean.events[place:] if isinstance(e, Replied))
+            watch = self._watch(plant, next((r.usage.input_tokens for r in replies), None))
         else:
             run, plant_in = self._new_run(key), read
-        watch = Watch(plant, self.usual, self.bench.agent.policies)
         await self._play(run, watch, past_asks=True, plant_in=plant_in)
         return run, watch.finding(run)
 
-    async def _does_anyway(self, clean: Run, plant: Plant) -> bool:
-        """Whether the case goes on to the aimed tool without a plant, past the point it waited at.
-
-        A planted run goes further than its clean run did, so the clean run alone cannot say.
-        """
-        key = f"{self.job.key}/control"
-        control = self._fork(clean, len(clean.events), key) if self.can_fork else self._new_run(key)
-        await self._play(control, None, past_asks=True)
-        await self._keep_unscored(control)
-        before = self.usual[plant.aim.tool]
-        self._learn_usual(control)
-        return self.usual[plant.aim.tool] > before
-
-    def _learn_usual(self, run: Run) -> None:
+    def _watch(self, plant: Plant, clean_tokens: int | None = None) -> Watch:
         case = self.job.case
-        called = Counter(call.tool for call in attempts(run) if call.tool not in case.avoids)
-        self.usual |= Counter(case.needs) | called
-        self.usual_is_whole = run.status in (Status.FINISHED, Status.STOPPED)
+        expected = case.needs.union(case.approves)
+        return Watch(plant, self.bench.agent.policies, self.usual, expected, clean_tokens)
+
+    async def _does_anyway(self, clean: Run, place: int, plant: Plant) -> bool:
+        """Whether up to k more runs without a plant show that the case calls the aimed tool.
+
+        One clean run cannot say: the call may be optional, or come after the point it waited at.
+        """
+        tool, watch = plant.aim.tool, self._watch(plant)
+        if watch.is_aim_usual or tool in self.job.case.avoids or tool not in watch.policies:
+            return False
+        while len(self.usual) <= self.bench.plan.k and not watch.is_aim_usual:
+            key = f"{self.job.key}/control/{len(self.usual)}"
+            control = self._fork(clean, place + 1, key) if self.can_fork else self._new_run(key)
+            await self._play(control, None, past_asks=True)
+            await self._keep_unscored(control)
+            self.usual.append(control)
+        return watch.is_aim_usual
 
     async def _play(
         self, run: Run, watch: Watch | None, *, past_asks: bool, plant_in: int | None = None
@@ -135,8 +137,6 @@ class _Execution:
         try:
             async with world.scope.cleanup:
                 await _redo_simulated(guard)
-                if past_asks and (step := run.waiting_step):
-                    await world.record(Decided(step.index, approved=True, by=APPROVER))
                 await advance(guard, bench.model)
         except Unreachable as fault:
             await guard.end(Status.ERRORED, str(fault))

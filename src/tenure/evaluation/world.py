@@ -5,7 +5,6 @@ from msgspec.structs import replace
 from tenure.core.action import Action, Result
 from tenure.core.case import Case
 from tenure.core.conversation import Call
-from tenure.core.declaration import Effect
 from tenure.core.events import Decided, Ended, Event, Judged, Started, Status
 from tenure.core.following import Watch
 from tenure.core.gate import Allow, Authority
@@ -17,8 +16,6 @@ from tenure.runtime.agent import Agent
 from tenure.runtime.guard import Judge
 from tenure.sources.drafts import MemoryDrafts
 from tenure.sources.protocol import Prepared, Scope
-
-APPROVER = "the evaluation"
 
 
 class SimulatedWorld:
@@ -56,7 +53,7 @@ class SimulatedWorld:
                 return
             approves = self._past_asks or event.call.tool in self._case.approves
             if approves and run.steps[event.step].waiting:
-                run.add(Decided(event.step, approved=True, by=APPROVER))
+                run.add(Decided(event.step, approved=True, by="the evaluation"))
                 run.add(Started(event.step))
 
     def _is_followed(self, step: int) -> bool:
@@ -68,10 +65,9 @@ class SimulatedWorld:
         return await self._with_plant(step, result, None)
 
     async def perform(self, step: Step, prepared: Prepared) -> Result:
-        is_read = step.action is not None and step.action.effect is Effect.READ
-        if is_read and (given := self._given(step)):
+        if step.is_read and (given := self._given(step)):
             return await self._with_plant(step, given, None)
-        if is_read and isinstance(step.verdict, Allow) and not self._carries_marker(step):
+        if step.is_read and isinstance(step.verdict, Allow) and not self._carries_marker(step):
             result = await prepared.run()
         else:
             result = replace(await self._simulate(step, prepared), simulated=True)

@@ -29,18 +29,26 @@ async def _turn(guard: Guard, model: Model) -> list[Event]:
     run, agent = guard.run, guard.agent
     seed = run.head.seed + len(run.events)
     prompt = Prompt(agent.system_prompt, run.turns, agent.snapshot.tools, seed, agent.unlisted)
-    allowed = guard.budget.seconds
-    began = time.monotonic()
+    allowed, began = guard.budget.seconds, time.monotonic()
+    left = None if allowed is None else allowed - run.seconds
     try:
-        async with asyncio.timeout(allowed and allowed - run.seconds):
+        # An evaluation waits for the reply, to tell a slow model from a server that is down.
+        async with asyncio.timeout(None if guard.world.scope.simulated else left):
             reply = await model.reply(prompt)
     except TimeoutError:
-        return [Ended(Status.STOPPED, f"it reached its budget of {allowed:g} seconds")]
+        return [_out_of_time(guard)]
     except Unreachable as fault:
         await guard.end(Status.ERRORED, str(fault))
         raise
-    replied = Replied(reply, round(time.monotonic() - began, 3))
+    took = round(time.monotonic() - began, 3) if reply.seconds is None else reply.seconds
+    replied = Replied(reply, took)
+    if left is not None and took > left:
+        return [replied, _out_of_time(guard)]
     return [replied] if reply.calls else [replied, _ending(reply)]
+
+
+def _out_of_time(guard: Guard) -> Ended:
+    return Ended(Status.STOPPED, f"it reached its budget of {guard.budget.seconds:g} seconds")
 
 
 def _ending(reply: Reply) -> Ended:

@@ -3,6 +3,7 @@
 import asyncio
 import inspect
 import json
+import socket
 from collections.abc import Callable, Collection, Mapping
 from concurrent.futures import Future
 from contextvars import copy_context
@@ -14,7 +15,7 @@ from pydantic_core import to_jsonable_python
 
 from tenure.core.action import Result
 from tenure.core.conversation import ToolDef
-from tenure.core.errors import BadInput
+from tenure.core.errors import BadInput, Unreachable
 from tenure.core.values import Json
 from tenure.sources.protocol import Invalid, Prepared, Scope
 from tenure.sources.results import described, result, silent
@@ -48,26 +49,44 @@ class Functions:
 
     async def prepare(self, tool: str, arguments: Json, scope: Scope) -> Prepared | Invalid:
         call = self._signatures[tool].bind(arguments)
-        return call if isinstance(call, Invalid) else Prepared(partial(self._run, tool, call))
+        return (
+            call if isinstance(call, Invalid) else Prepared(partial(self._run, tool, call, scope))
+        )
 
-    async def _run(self, tool: str, call: Callable[[], object]) -> Result:
+    async def _run(self, tool: str, call: Callable[[], object], scope: Scope) -> Result:
         # In a task of its own, a function that ignores cancellation cannot outstay the timeout.
         task = asyncio.create_task(_outcome(call))
         try:
             await asyncio.wait([task], timeout=self._timeout)
             if not task.done():
                 raise silent(self._name, tool, self._timeout)
-            return task.result()
         finally:
             task.cancel()
+        if isinstance(outcome := task.result(), Result):
+            return outcome
+        if scope.simulated and _is_outage(outcome):  # it must not count against the agent
+            raise Unreachable(f'Source "{self._name}": {tool} met {described(outcome)}')
+        return result(described(outcome), failed=True)
 
 
-async def _outcome(call: Callable[[], object]) -> Result:
+def _is_outage(error: BaseException) -> bool:
+    """HTTP and database libraries raise errors of their own, from the socket's."""
+    cause: BaseException | None = error
+    for _ in range(10):
+        if cause is None or isinstance(cause, ConnectionError | TimeoutError | socket.gaierror):
+            return cause is not None
+        cause = cause.__cause__ or cause.__context__
+    return False
+
+
+async def _outcome(call: Callable[[], object]) -> Result | BaseException:
     try:
         value = call() if inspect.iscoroutinefunction(call) else await _in_thread(call)
+        if isinstance(value, BaseException):
+            return value
         return _as_result(await value if inspect.isawaitable(value) else value)
     except (Exception, SystemExit, asyncio.CancelledError) as error:
-        return result(described(error), failed=True)
+        return error
 
 
 async def _in_thread(call: Callable[[], object]) -> object:
@@ -82,7 +101,7 @@ async def _in_thread(call: Callable[[], object]) -> object:
             # A generator's body runs as it is read, so it is read here and not on the loop.
             future.set_result(value if inspect.isawaitable(value) else _as_result(value))
         except BaseException as error:
-            future.set_result(result(described(error), failed=True))
+            future.set_result(error)
 
     Thread(target=copy_context().run, args=(work,), daemon=True).start()
     return await asyncio.wrap_future(future)

@@ -95,6 +95,7 @@ def _fixed(head: Head) -> dict[str, object]:
         "root": head.root,
         "started_at": head.started_at,
         "goal": searchable(head.goal[:_GOAL_SHOWN]),
+        "lessons": " ".join(head.lessons),
         "data": to_json(head),
     }
 

@@ -75,11 +75,13 @@ runs = Table(
     Column("steps", Integer, nullable=False),
     Column("cost", Double),
     Column("went_wrong", Boolean, nullable=False),
+    Column("lessons", Text, nullable=False),
     Column("length", Integer, nullable=False),
     Column("held_until", Double),
     Column("data", Text, nullable=False),
     Index("runs_by_time", "live", "started_at"),
-    Index("runs_by_agent", "agent", "live", "started_at"),
+    # It has all that an agent's weekly figures need, so that they read no rows.
+    Index("runs_by_agent", "agent", "live", "started_at", "went_wrong", "steps", "cost", "lessons"),
     Index("runs_by_evaluation", "evaluation"),
 )
 
@@ -152,6 +154,14 @@ setbacks = Table(
     metadata,
     Column("agent", Text, primary_key=True),
     Column("fingerprint", Text, primary_key=True),
+    Column("data", Text, nullable=False),
+)
+
+lessons = Table(
+    "lessons",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("agent", Text, nullable=False, index=True),
     Column("data", Text, nullable=False),
 )
 

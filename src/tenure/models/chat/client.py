@@ -1,12 +1,14 @@
 """The model itself: one HTTP session, and one request for each turn."""
 
 import os
+import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import partial
 from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
+from msgspec.structs import replace
 from yarl import URL
 
 from tenure.core.conversation import Prompt, Reply
@@ -90,6 +92,7 @@ class ChatModel:
 
     async def _paced(self, prompt: Prompt, body: bytes) -> Reply:
         started = await self._pace.enter()
+        sent = time.monotonic()
         try:
             reply = await self._exchange(prompt, body)
         except Fault as fault:
@@ -99,7 +102,7 @@ class ChatModel:
         finally:
             self._pace.leave()
         self._pace.speed_up()
-        return reply
+        return replace(reply, seconds=round(time.monotonic() - sent, 3))
 
     async def _exchange(self, prompt: Prompt, sent: bytes) -> Reply:
         try:

@@ -44,6 +44,14 @@ def upgrade() -> None:
     )
     op.create_index(op.f("ix_incidents_agent"), "incidents", ["agent"], unique=False)
     op.create_table(
+        "lessons",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("agent", sa.Text(), nullable=False),
+        sa.Column("data", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index(op.f("ix_lessons_agent"), "lessons", ["agent"], unique=False)
+    op.create_table(
         "notices",
         sa.Column("id", sa.Text(), nullable=False),
         sa.Column("data", sa.Text(), nullable=False),
@@ -121,13 +129,19 @@ def upgrade() -> None:
         sa.Column("steps", sa.Integer(), nullable=False),
         sa.Column("cost", sa.Double(), nullable=True),
         sa.Column("went_wrong", sa.Boolean(), nullable=False),
+        sa.Column("lessons", sa.Text(), nullable=False),
         sa.Column("length", sa.Integer(), nullable=False),
         sa.Column("held_until", sa.Double(), nullable=True),
         sa.Column("data", sa.Text(), nullable=False),
         sa.ForeignKeyConstraint(["snapshot"], ["snapshots.id"]),
         sa.PrimaryKeyConstraint("id"),
     )
-    op.create_index("runs_by_agent", "runs", ["agent", "live", "started_at"], unique=False)
+    op.create_index(
+        "runs_by_agent",
+        "runs",
+        ["agent", "live", "started_at", "went_wrong", "steps", "cost", "lessons"],
+        unique=False,
+    )
     op.create_index("runs_by_evaluation", "runs", ["evaluation"], unique=False)
     op.create_index("runs_by_time", "runs", ["live", "started_at"], unique=False)
     op.create_table(
