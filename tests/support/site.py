@@ -41,7 +41,7 @@ LOGIN = """<title>Sign in</title><form method="post" action="/session">
 
 @dataclass
 class Request:
-    """A WebSocket message has the method `MESSAGE`."""
+    """A path without a page accepts WebSockets, whose messages have the method `MESSAGE`."""
 
     method: str
     path: str
@@ -119,7 +119,7 @@ class Site:
         )
         self.log.append(request)
         socket = web.WebSocketResponse()
-        if socket.can_prepare(incoming):
+        if request.path not in self.pages and socket.can_prepare(incoming):
             await socket.prepare(incoming)
             await socket.send_str("In stock")
             async for message in socket:

@@ -1,0 +1,26 @@
+"""A real browser on declared hosts, as five tools."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.util import find_spec
+
+from tenure.core.browser_spec import BrowserSpec
+from tenure.core.errors import BadInput
+from tenure.sources.protocol import Source
+
+
+@asynccontextmanager
+async def open_browser(name: str, spec: BrowserSpec, timeout: float) -> AsyncIterator[Source]:
+    """Check that a browser can be had. It starts when a run first opens a page."""
+    if not (find_spec("playwright") and find_spec("cryptography")):
+        raise BadInput(
+            f'Source "{name}" is a browser, and Tenure\'s browser extra is not installed.',
+            next='pip install "tenure[browser]"',
+        )
+    from tenure.sources.browser.source import Browser
+
+    browser = Browser(name, spec, timeout)
+    try:
+        yield browser
+    finally:
+        await browser.close()

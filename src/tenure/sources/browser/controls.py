@@ -1,0 +1,169 @@
+"""What pressing a control would do: its effect, where data goes, and the words for an approver.
+
+Labels only choose which effect to name. A change that no label gave away is held by the proxy.
+"""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+import msgspec
+from yarl import URL
+
+from tenure.core.declaration import Effect
+from tenure.core.visible import one_line
+from tenure.sources.browser.addresses import endpoint, host_of, parsed
+from tenure.sources.browser.traffic import Approved, Attempt
+
+LONGEST_TEXT = 20_000
+
+_VERBS = {
+    Effect.PUBLISH: r"publish|go live|make public|tweet",
+    Effect.PAY: r"pay|buy|purchase|donate|transfer|refund|(place|confirm|complete)( \w+)? order",
+    Effect.DELETE: r"delete|remove|erase|destroy|discard|unsubscribe|cancel( \w+)? (order|account)",
+    Effect.SEND: r"send",
+}
+# As links, these lead to the form that does it.
+_BUTTON_WORDS = {
+    Effect.PAY: r"check ?out|order now|book now|payments?",
+    Effect.SIGN_IN: r"(sign|log) ?(in|on)",
+    Effect.SEND: r"submit|post|reply|share|invite|subscribe|sign up",
+}
+_SINGLE_SIGN_ON = re.compile(r"((sign|log) ?in|continue) with\b")
+_DELETING = {"delete", "remove", "destroy", "unsubscribe"}
+
+
+class Field(msgspec.Struct, frozen=True):
+    name: str
+    value: str
+    secret: bool
+
+
+class Form(msgspec.Struct, frozen=True):
+    """`submits` says whether pressing the control submits it."""
+
+    submits: bool
+    method: str
+    action: str
+    searches: bool
+    has_password: bool
+
+
+class Facts(msgspec.Struct, frozen=True):
+    """A control as its page describes it. `fields` are its form's, or else the whole page's."""
+
+    page: str
+    kind: Literal["link", "button", "text", "password", "select", "checkbox", "radio"]
+    href: str
+    checked: bool
+    options: tuple[tuple[str, str], ...]
+    fields: tuple[Field, ...]
+    form: Form | None
+
+
+@dataclass(frozen=True, slots=True)
+class Control:
+    """`tried` is what was held back when it was pressed before."""
+
+    role: str
+    name: str
+    page: URL
+    facts: Facts
+    tried: tuple[Attempt, ...] = ()
+
+    @property
+    def label(self) -> str:
+        return f'{self.role} "{one_line(self.name, 120)}"'
+
+    @property
+    def form(self) -> Form | None:
+        """The form that pressing it submits."""
+        return self.facts.form if self.facts.form and self.facts.form.submits else None
+
+    @property
+    def leads_to(self) -> URL | None:
+        address = self.form.action if self.form else self.facts.href
+        return parsed(address) if address and not address.startswith("javascript:") else None
+
+    @property
+    def hosts(self) -> tuple[str, ...]:
+        own = [host_of(url) for url in (self.page, self.leads_to) if url]
+        return tuple(filter(None, dict.fromkeys([*own, *(each.host for each in self.tried)])))
+
+    @property
+    def approved(self) -> Approved:
+        shown = {each.what for each in self.tried}
+        if self.leads_to:
+            shown.add(endpoint(self.leads_to))
+        return Approved(frozenset(self.hosts), frozenset(shown))
+
+    @property
+    def effect(self) -> Effect | None:
+        """The outward effect of pressing it, or `None` for a plain press."""
+        form, kind = self.form, self.facts.kind
+        if kind == "link" and self.leads_to and (named := link_effect(self.name, self.leads_to)):
+            return named
+        is_search = form and form.method == "GET" and form.searches and not form.has_password
+        submits = bool(self.tried) or bool(form and not is_search and form.method != "DIALOG")
+        is_button = kind == "button" or (kind == "link" and not self.leads_to)
+        if not (submits or is_button):
+            return None
+        paths = [parsed(each.what).path for each in self.tried if each.host]
+        paths += [self.leads_to.path] if self.leads_to and submits else []
+        methods = ["delete" for each in self.tried if each.method == "DELETE"]
+        said = [self.name, " ".join([*paths, *methods])]
+        effects = [effect for words in said for effect in _named(words)]
+        if form and form.has_password:
+            effects.append(Effect.SIGN_IN)
+        default = Effect.SEND if submits else None
+        return max(effects, key=lambda effect: effect.strength, default=default)
+
+    def preview(self, doing: str, hide: Callable[[str], str], *, outward: bool) -> str:
+        def shown(text: str) -> str:
+            return one_line(hide(text), LONGEST_TEXT)
+
+        lines = [f"On {shown(str(self.page))}", doing]
+        if self.form:
+            lines.append(f"It submits {shown(f'{self.form.method} {self.form.action}')}")
+        elif self.leads_to:
+            lines.append(f"It opens {shown(self.facts.href)}")
+        lines += [f"When last pressed, it tried {shown(str(each))}" for each in self.tried]
+        if self.facts.fields and (outward or self.form):
+            lines.append("The form holds:" if self.facts.form else "The page's fields hold:")
+            lines += [f"  {shown(name)} = {shown(value)}" for name, value in self.values]
+        if outward:
+            hosts = shown(", ".join(self.hosts))
+            lines.append(f"During this press, the page's scripts may send changes to {hosts}.")
+        return "\n".join(lines)
+
+    @property
+    def values(self) -> list[tuple[str, str]]:
+        fields = self.facts.fields
+        return [(f.name, "(hidden)" if f.secret and f.value else f.value) for f in fields]
+
+
+def link_effect(name: str, url: URL) -> Effect | None:
+    """A link acts only if it starts with the verb: "How to pay" is a page to read."""
+    words = _spaced(name)
+    for effect, verbs in _VERBS.items():
+        if re.match(rf"({verbs})\b", words):
+            return effect
+    return Effect.SIGN_IN if _SINGLE_SIGN_ON.match(words) else address_effect(url)
+
+
+def address_effect(url: URL) -> Effect | None:
+    said = [*url.path.split("/"), *(url.query.get(key, "") for key in ("action", "do", "op"))]
+    return Effect.DELETE if _DELETING & {word.lower() for word in said} else None
+
+
+def _named(text: str) -> Iterator[Effect]:
+    words = _spaced(text)
+    for effect in (Effect.PUBLISH, Effect.PAY, Effect.DELETE, Effect.SIGN_IN, Effect.SEND):
+        patterns = filter(None, (_VERBS.get(effect), _BUTTON_WORDS.get(effect)))
+        if re.search(rf"\b({'|'.join(patterns)})\b", words):
+            yield effect
+
+
+def _spaced(text: str) -> str:
+    return " ".join(re.findall(r"[^\W_]+", text.casefold()))

@@ -1,0 +1,168 @@
+"""The browser as a source: a visit for each run, and one boundary around every call."""
+
+import asyncio
+import re
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import TypeVar
+from weakref import WeakKeyDictionary
+
+import msgspec
+from playwright.async_api import Error
+from yarl import URL
+
+from tenure.core.action import Result, WebForm
+from tenure.core.browser_spec import DEFAULT_PORTS, BrowserSpec
+from tenure.core.errors import Unreachable
+from tenure.core.values import Json
+from tenure.core.visible import one_line
+from tenure.sources.arguments import check
+from tenure.sources.browser.addresses import NOWHERE, host_of, parsed, parts
+from tenure.sources.browser.chromium import Chromium, cause
+from tenure.sources.browser.controls import address_effect
+from tenure.sources.browser.credentials import Credentials, is_private_line
+from tenure.sources.browser.pressing import Hands, press, type_text
+from tenure.sources.browser.signing_in import sign_in
+from tenure.sources.browser.tools import TOOLS
+from tenure.sources.browser.traffic import Reading, Sealed, Traffic, undeclared
+from tenure.sources.browser.visit import NO_PAGE, Visit, open_visit
+from tenure.sources.protocol import Invalid, Prepared, Scope
+from tenure.sources.results import result, silent, well_formed
+
+T = TypeVar("T")
+
+_SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:(?!\d+(/|$))")
+
+
+@dataclass(slots=True)
+class _Stay:
+    """One run's state. A framework may make calls side by side, and a page takes one at a time."""
+
+    turn: asyncio.Lock = field(default_factory=asyncio.Lock)
+    visit: Visit | None = None
+
+
+class Browser:
+    def __init__(self, name: str, spec: BrowserSpec, timeout: float) -> None:
+        self.tools = TOOLS
+        self._name, self._spec, self._timeout = name, spec, timeout
+        self._credentials = Credentials(name, spec)
+        self._chromium = Chromium(name)
+        self._stays: WeakKeyDictionary[Scope, _Stay] = WeakKeyDictionary()
+
+    async def close(self) -> None:
+        await self._chromium.close()
+
+    async def prepare(self, tool: str, arguments: Json, scope: Scope) -> Prepared | Invalid:
+        if problem := check(TOOLS[tool].parameters, arguments):
+            return problem
+        stay = self._stays.setdefault(scope, _Stay())
+        within = partial(self._within, tool, stay)
+        prepared = await self._within(tool, stay, partial(self._describe, tool, arguments, scope))
+        hide = self._credentials.hide
+        if isinstance(prepared, Invalid):
+            return Invalid(well_formed(one_line(hide(prepared.reason), 1_000)))
+
+        async def plant(form: WebForm, text: str) -> Result:
+            return await stay.visit.plant(form, text) if stay.visit else _no_page()
+
+        return replace(
+            prepared,
+            run=partial(within, prepared.run),
+            simulate=partial(within, prepared.simulate or prepared.run),
+            plant=lambda form, text: self._within(tool, stay, partial(plant, form, text)),
+            target=prepared.target and well_formed(hide(prepared.target)),
+            destinations=tuple(map(self._destination, prepared.destinations)),
+            preview=well_formed(prepared.preview),
+        )
+
+    def _destination(self, host: str) -> str:
+        """Under a wildcard, a page can write a credential into a host's name."""
+        is_named = self._spec.names(parts(parsed(f"https://{host}"))[1])
+        return host if is_named else self._credentials.hide(host)
+
+    async def _within(self, tool: str, stay: _Stay, step: Callable[[], Awaitable[T]]) -> T:
+        try:
+            async with stay.turn, asyncio.timeout(self._timeout):
+                return await step()
+        except TimeoutError:
+            raise silent(self._name, tool, self._timeout) from None
+        except (Error, msgspec.ValidationError) as error:
+            why = cause(error) if isinstance(error, Error) else "The page cannot be read."
+            raise Unreachable(
+                f'Source "{self._name}": the browser failed in {tool}. '
+                + one_line(self._credentials.hide(why), 300)
+            ) from None
+
+    async def _describe(self, tool: str, arguments: Json, scope: Scope) -> Prepared | Invalid:
+        stay = self._stays[scope]
+        if tool == "open_url":
+            return self._open_url(arguments["url"].strip(), scope)
+        if tool == "read_screen":
+            return Prepared(partial(_read, stay, int(arguments.get("part", 1))))
+        if stay.visit is None or stay.visit.page is None:
+            return Invalid(NO_PAGE)
+        hands = Hands(stay.visit, self._spec, self._credentials, scope.simulated)
+        if tool == "press":
+            return await press(hands, arguments["element"])
+        if tool == "type_text":
+            return await type_text(hands, arguments["element"], arguments["text"])
+        return await sign_in(hands)
+
+    def _open_url(self, typed: str, scope: Scope) -> Prepared | Invalid:
+        known = self._stays[scope].visit
+        here = parsed(known.page.url) if known and known.page else NOWHERE
+        url = _completed(typed, here)
+        if url.scheme not in DEFAULT_PORTS or not url.raw_host:
+            return Invalid("That is not an http or https address.")
+        if url.raw_user or url.raw_password:
+            return Invalid("An address cannot carry a user name or a password.")
+        if not self._spec.allows(*parts(url)):
+            return Invalid(undeclared(host_of(url), self._spec))
+        # Opening the address of a link that acts is the same as pressing that link.
+        effect = known and known.acting_links.get(url.with_fragment(None))
+        effect = effect or address_effect(url)
+
+        async def go(real: bool) -> Result:
+            visit = await self._visit(scope)
+            is_real = real and not (effect and scope.simulated)
+            await visit.act(Reading() if is_real else Sealed(str(here)), partial(visit.open, url))
+            return await visit.show()
+
+        return Prepared(
+            run=partial(go, True),
+            simulate=partial(go, False),
+            effect=effect,
+            target=host_of(url),
+            destinations=(host_of(url),),
+            preview=f"Open {self._credentials.hide(str(url))}",
+        )
+
+    async def _visit(self, scope: Scope) -> Visit:
+        stay = self._stays[scope]
+        if stay.visit is None:
+            traffic = Traffic(self._spec, self._credentials)
+            scope.cleanup.callback(self._stays.pop, scope, None)
+            stay.visit = await scope.cleanup.enter_async_context(
+                open_visit(self._name, self._chromium, traffic, self._credentials, self._timeout)
+            )
+        return stay.visit
+
+
+def _completed(typed: str, here: URL) -> URL:
+    """Screens show a site's own links as paths, and models leave the scheme out."""
+    if typed.startswith(("/", "?", "#")):
+        return parsed(typed, here) if here.absolute else NOWHERE
+    if _SCHEME.match(typed):
+        return parsed(typed)
+    local = parsed(f"http://{typed}")
+    return local if is_private_line(local) else parsed(f"https://{typed}")
+
+
+def _no_page() -> Result:
+    return result(NO_PAGE, failed=True)
+
+
+async def _read(stay: _Stay, part: int) -> Result:
+    return await stay.visit.read(part) if stay.visit else _no_page()

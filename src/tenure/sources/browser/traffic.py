@@ -1,0 +1,157 @@
+"""Which of one run's requests may leave the browser at this moment, and what became of them."""
+
+from dataclasses import dataclass, field
+
+from yarl import URL
+
+from tenure.core.browser_spec import BrowserSpec
+from tenure.sources.browser.addresses import endpoint, host_of, parts
+from tenure.sources.browser.credentials import Credentials
+
+_MOST_KEPT = 8
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    """`sent` is all that it carries, as text. A WebSocket's message has the method `MESSAGE`."""
+
+    method: str
+    url: URL
+    navigates: bool = False
+    sent: str = ""
+
+    @property
+    def changes(self) -> bool:
+        return self.method not in ("GET", "HEAD")
+
+
+@dataclass(frozen=True, slots=True, order=True)
+class Attempt:
+    """A change that a page tried. With the method `CONFIRM`, it asked the question in `what`."""
+
+    method: str
+    what: str
+    host: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.method} {self.what}"
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    """Requests that change something are held back. While `typing`, so is leaving the page."""
+
+    typing: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Approved:
+    """A person allowed a press: changes may go to `hosts`, and a form to one of `endpoints`."""
+
+    hosts: frozenset[str]
+    endpoints: frozenset[str]
+
+
+@dataclass(frozen=True, slots=True)
+class Sealed:
+    """A press is being simulated, and nothing at all leaves. `back` is the page it was on."""
+
+    back: str
+
+
+Mode = Reading | Approved | Sealed
+
+
+@dataclass(frozen=True, slots=True)
+class Forward:
+    pass
+
+
+@dataclass(frozen=True, slots=True)
+class Stop:
+    pass
+
+
+@dataclass(slots=True)
+class Record:
+    """What the next result has to report."""
+
+    held: list[Attempt] = field(default_factory=list)
+    sent: list[Attempt] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    stopped: dict[str, str] = field(default_factory=dict)
+    unanswered: list[Request] = field(default_factory=list)
+
+    def hold(self, attempt: Attempt) -> None:
+        if attempt not in self.held and len(self.held) < _MOST_KEPT:
+            self.held.append(attempt)
+
+    def note(self, text: str) -> None:
+        if text not in self.notes and len(self.notes) < _MOST_KEPT:
+            self.notes.append(text)
+
+
+class Traffic:
+    def __init__(self, spec: BrowserSpec, credentials: Credentials) -> None:
+        self.spec = spec
+        self.mode: Mode = Reading()
+        self.record = Record()
+        self._credentials = credentials
+        self._admins: set[str] = set()
+
+    def rule(self, request: Request) -> Forward | Stop | Sealed:
+        """`Sealed` means that the proxy makes up the answer."""
+        url, mode = request.url, self.mode
+        if why := self._barred(request):
+            self.stop(request, why)
+            return Stop()
+        attempt = Attempt(request.method, endpoint(url), host_of(url))
+        if isinstance(mode, Sealed):
+            if request.changes:
+                self.record.sent.append(attempt)
+            return mode
+        if not request.changes:
+            if request.navigates and mode == Reading(typing=True):
+                self.record.note(f"Typing submits nothing, so the page could not go to {url}.")
+                return Stop()
+            return Forward()
+        if isinstance(mode, Approved) and self._was_shown(request, mode):
+            self.record.sent.append(attempt)
+            return Forward()
+        self.record.hold(attempt)
+        return Stop()
+
+    def stop(self, request: Request, why: str) -> None:
+        if request.navigates:
+            self.record.stopped[endpoint(request.url)] = why
+        elif request.changes and not isinstance(self.mode, Reading):
+            self.record.note(f"A request was stopped: {why}")
+
+    def found_admin(self, request: Request) -> None:
+        self._admins.add(host_of(request.url))
+        self.stop(request, self._barred(request) or "")
+
+    def take_record(self) -> Record:
+        record, self.record = self.record, Record()
+        return record
+
+    def _barred(self, request: Request) -> str | None:
+        host = host_of(request.url)
+        if not self.spec.allows(*parts(request.url)):
+            return undeclared(host, self.spec)
+        if host in self._admins:
+            return f"{host} is Tenure's own admin site, which no tool may reach."
+        if self._credentials.strays(request.url, request.sent):
+            return f"The request would take another site's password to {host}."
+        return None
+
+    def _was_shown(self, request: Request, approved: Approved) -> bool:
+        if host_of(request.url) not in approved.hosts:
+            return False
+        # Once a change has gone, the site may pass the form on to another of its addresses.
+        is_first_form = request.navigates and not self.record.sent
+        return not is_first_form or endpoint(request.url) in approved.endpoints
+
+
+def undeclared(host: str, spec: BrowserSpec) -> str:
+    return f"{host} is not one of this agent's hosts: {', '.join(spec.hosts)}."

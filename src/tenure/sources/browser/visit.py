@@ -1,0 +1,266 @@
+"""One run's browser: its pages, what is on them, and the report that follows each action."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager, suppress
+
+import msgspec
+from playwright.async_api import BrowserContext, Dialog, Error, Frame, Page, Request, Response
+from yarl import URL
+
+from tenure.core.action import Result, WebForm
+from tenure.core.declaration import Effect
+from tenure.core.errors import Unreachable
+from tenure.core.visible import one_line
+from tenure.sources.browser import scripts
+from tenure.sources.browser.addresses import NOWHERE, endpoint, host_of, parsed, parts
+from tenure.sources.browser.chromium import Chromium, cause
+from tenure.sources.browser.controls import link_effect
+from tenure.sources.browser.credentials import Credentials
+from tenure.sources.browser.proxy import Proxy, open_proxy
+from tenure.sources.browser.screen import Element, Node, Renderer, Screen, Unseen
+from tenure.sources.browser.traffic import Approved, Attempt, Mode, Reading, Record, Traffic
+from tenure.sources.results import result
+
+NO_PAGE = "No page is open. Open one first."
+
+_QUIET = 0.2
+_PATIENCE = 3.0
+_LONGEST_CHAIN = 5
+_MOST_PAGES = 5
+_SITE_IS_DOWN = (429, 502, 503, 504)
+
+Pressed = tuple[str, str, str]
+"""A control across reloads of its page: the page's endpoint, the control's role and its name."""
+
+
+class Visit:
+    def __init__(
+        self,
+        source: str,
+        context: BrowserContext,
+        traffic: Traffic,
+        proxy: Proxy,
+        credentials: Credentials,
+    ) -> None:
+        self.tried: dict[Pressed, tuple[Attempt, ...]] = {}
+        self.acting_links: dict[URL, Effect] = {}
+        self._source, self._context, self._traffic, self._proxy = source, context, traffic, proxy
+        self._hide = credentials.hide
+        self._references: dict[tuple[Page, Element], str] = {}
+        self._pressed: Pressed | None = None
+        self._headed_for = NOWHERE
+        self._status = 200
+        self._notes: list[str] = []
+        self._failed = False
+        context.on("page", self._adopt)
+        context.on("dialog", self._answer)
+        context.on("request", self._requested)
+        context.on("response", self._responded)
+
+    @property
+    def page(self) -> Page | None:
+        """The newest window that shows something."""
+        return next((p for p in reversed(self._context.pages) if p.url != str(NOWHERE)), None)
+
+    async def open(self, url: URL) -> None:
+        pages = self._context.pages
+        page = self.page or (pages[0] if pages else await self._context.new_page())
+        await page.goto(str(url), wait_until="commit", timeout=0)
+
+    async def act(
+        self,
+        mode: Mode,
+        action: Callable[[], Awaitable[object]],
+        pressed: Pressed | None = None,
+        *,
+        outward: bool = False,
+    ) -> Record:
+        """Do something, and wait for the page to finish what that began."""
+        traffic = self._traffic
+        self._remember(traffic.take_record())
+        self._pressed, self._headed_for, self._status = pressed, NOWHERE, 200
+        traffic.mode = mode
+        problem = None
+        try:
+            try:
+                await action()
+            except Error as error:
+                if not self._is_alive():
+                    raise
+                problem = cause(error)
+            await self._settle(expecting=outward and problem is None)
+        finally:
+            # A seal stays until the next action, for what the press left on a timer.
+            if isinstance(mode, Approved | Reading):
+                traffic.mode = Reading()
+        record = traffic.take_record()
+        self._raise_if_unanswered(record)
+        self._notes = self._told(record, problem)
+        return record
+
+    async def show(self, part: int = 1) -> Result:
+        """The last action's report, then the page."""
+        if self.page is None:
+            return result("\n".join(self._notes) or NO_PAGE, failed=True)
+        screen = await self.look()
+        parts = screen.parts()
+        if part > len(parts):
+            return result(f"The page has only {len(parts)} part(s).", failed=True)
+        address = one_line(self._hide(self.page.url), 500)
+        lines = [*self._notes, f"Page: {screen.title} ({address})", parts[part - 1]]
+        if part < len(parts):
+            lines.append(f"(Part {part} of {len(parts)}. Read the screen with part {part + 1}.)")
+        return result("\n".join(lines), failed=self._failed)
+
+    async def read(self, part: int) -> Result:
+        self._headed_for, self._status = NOWHERE, 200
+        self._notes = self._told(self._traffic.take_record(), None)
+        self._failed = False
+        return await self.show(part)
+
+    async def plant(self, form: WebForm, text: str) -> Result:
+        if self.page is not None:
+            with suppress(Error):  # a picture has no body, and the plant stays unseen
+                await self.page.evaluate(scripts.PLANT, [form, text])
+        return await self.show()
+
+    async def look(self) -> Screen:
+        for _ in range(2):
+            with suppress(Error):  # the page may be on its way to another
+                return await self._look()
+            await self._settle(expecting=False)
+        return await self._look()
+
+    async def _look(self) -> Screen:
+        page = self.page
+        if page is None:
+            return Screen(NOWHERE)
+        await page.wait_for_load_state("domcontentloaded", timeout=0)
+        tree = await page.aria_snapshot_json(mode="ai", timeout=0)
+        frames = [await _unseen(frame) for frame in page.frames if frame.url]
+
+        def refer(element: Element) -> str:
+            if element.link and (effect := link_effect(element.name, element.link)):
+                self.acting_links[element.link.with_fragment(None)] = effect
+            return self._references.setdefault((page, element), f"e{len(self._references) + 1}")
+
+        nodes = msgspec.convert(tree or [], list[Node | str])
+        return Renderer(parsed(page.url), refer, self._hide).render(nodes, frames or [Unseen()])
+
+    async def _settle(self, *, expecting: bool) -> None:
+        """Wait for quiet. A page that is never quiet gets `_PATIENCE`; a navigation, its time."""
+        began, proxy = time.monotonic(), self._proxy
+        deadline = began + _PATIENCE
+        while True:
+            await asyncio.sleep(_QUIET / 4)
+            now, record = time.monotonic(), self._traffic.record
+            if len(record.sent) <= _LONGEST_CHAIN and any(r.changes for r in proxy.in_flight):
+                deadline = now + _PATIENCE  # a slow change may have another to follow it
+            if now > deadline and isinstance(self._traffic.mode, Approved):
+                self._traffic.mode = Reading()
+            headed_for = endpoint(self._headed_for)
+            if any(r.changes or endpoint(r.url) == headed_for for r in proxy.in_flight):
+                continue
+            is_quiet = not proxy.in_flight and now - max(began, proxy.last_active) > _QUIET
+            acted = record.sent or record.held or self._headed_for is not NOWHERE
+            if now > deadline or (is_quiet and (acted or not expecting)):
+                return
+
+    def _remember(self, record: Record) -> None:
+        if self._pressed and record.held:
+            known = self.tried.get(self._pressed, ())
+            self.tried[self._pressed] = tuple(sorted({*known, *record.held}))
+
+    def _told(self, record: Record, problem: str | None) -> list[str]:
+        self._remember(record)
+        notes = list(record.notes)
+        stopped = record.stopped.get(endpoint(self._headed_for))
+        if stopped:
+            notes.append(f"The page was not opened. {stopped}")
+        elif problem and not (record.notes and "Download" in problem):
+            notes.append(f"That did not work: {problem}")
+        if self._status >= 400:
+            notes.append(f"The site answered with HTTP {self._status}.")
+        if record.sent:
+            notes.append(f"Sent: {', '.join(map(str, dict.fromkeys(record.sent[:5])))}.")
+        if record.held:
+            again = " If you mean it, press the same control again, and a person will be asked."
+            tried = ", ".join(map(str, record.held))
+            notes.append(f"Held back, and not sent: {tried}.{again if self._pressed else ''}")
+        self._failed = bool(stopped or problem or self._status >= 400)
+        return [f"Note: {one_line(self._hide(note), 700)}" for note in notes]
+
+    def _raise_if_unanswered(self, record: Record) -> None:
+        """A site that is down says nothing about the agent, unless the agent made its name up."""
+        page = self._headed_for
+        is_named = self._traffic.spec.names(parts(page)[1])
+        for request in record.unanswered:
+            if request.changes or (is_named and endpoint(request.url) == endpoint(page)):
+                raise self._fault(request.url, "gave no answer", record)
+        if is_named and self._status in _SITE_IS_DOWN:
+            raise self._fault(page, f"answered with HTTP {self._status}", record)
+
+    def _fault(self, url: URL, what: str, record: Record) -> Unreachable:
+        unknown = ", so nobody knows whether the press acted" if record.sent else ""
+        host = self._hide(host_of(url))
+        return Unreachable(
+            f'Source "{self._source}": {host} {what}{unknown}.', next="Check the site."
+        )
+
+    def _is_alive(self) -> bool:
+        return bool(self._context.browser and self._context.browser.is_connected())
+
+    async def _adopt(self, page: Page) -> None:
+        page.on("download", lambda _: self._traffic.record.note("Downloads are not allowed."))
+        page.on("filechooser", lambda _: self._traffic.record.note("Files cannot be uploaded."))
+        if len(self._context.pages) > _MOST_PAGES:
+            with suppress(Error):
+                await self._context.pages[0].close()
+
+    async def _answer(self, dialog: Dialog) -> None:
+        """A page's "Are you sure?" gets a yes only in a press that a person approved."""
+        agrees = dialog.type in ("alert", "beforeunload") or (
+            dialog.type == "confirm" and not isinstance(self._traffic.mode, Reading)
+        )
+        question = one_line(self._hide(dialog.message), 300)
+        if dialog.type == "confirm" and not agrees:
+            self._traffic.record.hold(Attempt("CONFIRM", f'"{question}"'))
+        elif question:
+            self._traffic.record.note(f"The page said: {question}")
+        with suppress(Error):
+            await (dialog.accept() if agrees else dialog.dismiss())
+
+    def _requested(self, request: Request) -> None:
+        if _loads_a_window(request):
+            self._headed_for = parsed(request.url)
+
+    def _responded(self, response: Response) -> None:
+        if _loads_a_window(response.request):
+            self._status = response.status
+
+
+def _loads_a_window(request: Request) -> bool:
+    try:
+        return request.is_navigation_request() and request.frame.parent_frame is None
+    except Error:  # a new window's first request comes before its frame
+        return True
+
+
+async def _unseen(frame: Frame) -> Unseen:
+    return msgspec.convert(await frame.evaluate(scripts.UNSEEN), Unseen)
+
+
+@asynccontextmanager
+async def open_visit(
+    source: str, chromium: Chromium, traffic: Traffic, credentials: Credentials, timeout: float
+) -> AsyncIterator[Visit]:
+    async with open_proxy(traffic, timeout) as proxy:
+        context = await chromium.context(proxy.address)
+        try:
+            context.set_default_timeout(min(timeout / 2, 5) * 1000)
+            yield Visit(source, context, traffic, proxy, credentials)
+        finally:
+            with suppress(Error):
+                await context.close()
