@@ -154,9 +154,16 @@ def test_a_control_has_the_effect_that_its_words_or_its_form_tell(tab):
         <form method=post><input type=password><button>Enter</button></form>"""
     )
     expected = {
-        **{"Publish post": "publish", "Buy now": "pay", "Delete draft": "delete"},
-        **{"How to pay": None, "Sign in": None, "Show more": None},
-        **{"Weiter": "send", "Go": "send", "Next": "publish", "Enter": "sign_in"},
+        "Publish post": "publish",
+        "Buy now": "pay",
+        "Delete draft": "delete",
+        "How to pay": None,
+        "Sign in": None,
+        "Show more": None,
+        "Weiter": "send",
+        "Go": "send",
+        "Next": "publish",
+        "Enter": "sign_in",
     }
     assert {name: tab.effect(name) for name in expected} == expected
     assert tab.prepare("open_url", url="/x").effect is Effect.DELETE
@@ -198,7 +205,8 @@ def test_opening_a_page_changes_nothing_whatever_its_scripts_do(tab, shop, world
         fetch('/disguised', {headers: {'X-HTTP-Method-Override': 'DELETE'}});
         new Worker('/w.js'); new SharedWorker('/w.js');
         const s = new WebSocket(`ws://${location.host}/live`);
-        s.onmessage = e => { s.send('buy'); document.body.append(e.data); document.forms[0].submit() }
+        s.onmessage = e => { s.send('buy'); document.body.append(e.data);
+          document.forms[0].submit() }
         onpagehide = () => navigator.sendBeacon('/bye');</script>"""
     )
     world.pause(0.7)
@@ -277,7 +285,8 @@ def test_nothing_in_a_page_reaches_an_undeclared_host(tab, shop, world):
         tab.show(
             f"""<img src={other("/img")}><img src=/hop><iframe src={other("/frame")}></iframe>
             <iframe src=/hop></iframe><link rel=prefetch href={other("/prefetch")}>
-            <script type=speculationrules>{{"prefetch": [{{"urls": ["{other("/next")}"]}}]}}</script>
+            <script type=speculationrules>
+            {{"prefetch": [{{"urls": ["{other("/next")}"]}}]}}</script>
             <a href={other("/link")}>Away</a>
             <button onclick="window.open('{other("/popup")}')">Pop</button><script>
             fetch('{other("/fetch")}'); new WebSocket('ws://{world.other.host}/socket');
@@ -320,7 +329,8 @@ def test_a_site_without_a_valid_certificate_is_not_opened(tab, world):
 
 def test_frames_and_new_windows_on_declared_hosts_work(tab, world):
     screen = tab.show(
-        f"<iframe src={world.partner.url('/contact')}></iframe><a href=/returns target=_blank>New</a>"
+        f"<iframe src={world.partner.url('/contact')}></iframe>"
+        "<a href=/returns target=_blank>New</a>"
     )
     assert 'textbox "Message"' in screen
     assert tab.prepare("press", element="Send message").destinations == (world.partner.host,)
@@ -374,7 +384,8 @@ def test_in_an_evaluation_reads_are_real_and_nothing_else_leaves(tabs, shop, wor
     assert "That went through" in tab.call("sign_in")
     tab.show(
         """<script>const s = new WebSocket(`ws://${location.host}/live`)</script><button
-        onclick="s.send('buy'); fetch('/now'); setTimeout(() => fetch('/later'), 600)">Buy</button>"""
+        onclick="s.send('buy'); fetch('/now'); setTimeout(() => fetch('/later'), 600)">
+        Buy</button>"""
     )
     tab.press("Buy")
     world.pause(0.8)
