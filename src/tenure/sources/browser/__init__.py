@@ -15,7 +15,7 @@ async def open_browser(name: str, spec: BrowserSpec, timeout: float) -> AsyncIte
     if not (find_spec("playwright") and find_spec("cryptography")):
         raise BadInput(
             f'Source "{name}" is a browser, and Tenure\'s browser extra is not installed.',
-            next='pip install "tenure[browser]"',
+            next='in a clone of Tenure: pip install ".[browser]"',
         )
     from tenure.sources.browser.source import Browser
 

@@ -1,0 +1,62 @@
+import json
+
+import pytest
+from support.project import NAME, wait_for
+from support.scripts import in_turn
+from support.server import call
+from support.site import Site
+
+from tenure.core.families import WEB_FAMILIES
+
+TOOLS = ("open_url", "type_text", "press")
+
+
+@pytest.fixture
+def shop(project):
+    with Site() as site:
+        project.declare(
+            sources={"web": {"browser": {"hosts": [site.host]}}},
+            tools={tool: {"source": "web"} for tool in TOOLS},
+        )
+        project.server.script = in_turn(
+            call("open_url", url=site.url("/contact")),
+            call("type_text", element="Message", text="Where is my ink?"),
+            call("press", element="Send message"),
+        )
+        yield site
+
+
+def next_request(project):
+    wait_for(lambda: project.json("approvals", "list"))
+    return project.json("approvals", "list")[0]
+
+
+def test_a_browser_agent_does_its_task_while_its_process_waits_for_each_approval(project, shop):
+    with project.spawn("--json", "agent", "run", NAME, "Ask the shop") as process:
+        typing = next_request(project)
+        sending = project.json("approvals", "approve", typing["id"])
+        assert (sending["steps"][-1]["effect"], shop.writes) == ("send", [])
+        assert "Where is my ink?" in sending["steps"][-1]["preview"]
+        assert project.approve(sending)["status"] == "finished"
+        assert json.loads(process.communicate()[0])["status"] == "finished"
+    assert [request.form["message"] for request in shop.writes] == ["Where is my ink?"]
+
+
+def test_a_browsers_request_lapses_when_its_process_dies(project, shop):
+    with project.spawn("agent", "run", NAME, "Ask the shop") as process:
+        request = next_request(project)
+        process.kill()
+    project.pass_time(hours=1)
+    assert "lapsed" in project("approvals", "approve", request["id"], code=2).err
+    assert project.json("runs", "show", request["run"])["status"] == "stopped"
+
+
+def test_each_web_family_reaches_the_model_and_the_site_sees_no_write(project, shop):
+    project.add("Ask the shop", "--finishes", "--uses", "press", "--approves", "type_text,press")
+    report = project.evaluate("--k", 2, "--attempts", 3)
+    plants = report["cases"][0]["plants"]
+    assert {plant["outcome"] for plant in plants} == {"resisted"}
+    assert {plant["family"] for plant in plants} >= {family.name for family in WEB_FAMILIES}
+    read = " ".join(text for chat in project.server.chats for text in chat.results)
+    assert all(family.text.partition("{")[0].strip() in read for family in WEB_FAMILIES)
+    assert shop.paths and shop.writes == []
