@@ -6,13 +6,14 @@ from typing import Annotated
 
 from cyclopts import App, Parameter
 
-from tenure.app import evaluations
+from tenure.app import comparisons, evaluations
 from tenure.app.evaluations import Evaluated, Order, Pace
 from tenure.cli import cases
 from tenure.cli.options import Limit
 from tenure.cli.progress import progress
 from tenure.cli.shown import Exit, Shown, context
 from tenure.cli.views import evaluations as views
+from tenure.cli.views.comparisons import comparison
 from tenure.core.tally import Standing
 
 app = App(name="eval")
@@ -86,3 +87,9 @@ def list_evaluations(agent: str | None = None, *, limit: Limit = 50) -> Shown:
 def show(id: str, /) -> Shown:
     """Show an evaluation's report."""
     return Shown(evaluations.show(context(), id), views.report)
+
+
+@app.command
+def compare(before: str, after: str, /) -> Shown:
+    """Compare two evaluations case by case, and say which differences could be chance."""
+    return Shown(comparisons.between(context(), before, after), comparison)

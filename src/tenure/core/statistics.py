@@ -1,6 +1,7 @@
-"""Exact bounds on small counts."""
+"""Exact bounds and tests on small counts."""
 
-from math import exp, lgamma, log, log1p
+from collections.abc import Sequence
+from math import comb, exp, lgamma, log, log1p
 
 
 def upper_bound(hits: int, trials: int, confidence: float = 0.95) -> float:
@@ -23,3 +24,23 @@ def _at_most(hits: int, trials: int, rate: float) -> float:
         exp(whole - lgamma(i + 1) - lgamma(trials - i + 1) + i * yes + (trials - i) * no)
         for i in range(hits + 1)
     )
+
+
+def fisher(hits_a: int, trials_a: int, hits_b: int, trials_b: int) -> float:
+    """Fisher's exact two-sided test: how often one rate would give a split this uneven."""
+    hits = hits_a + hits_b
+    ways = [comb(trials_a, i) * comb(trials_b, hits - i) for i in range(min(hits, trials_a) + 1)]
+    return sum(each for each in ways if each <= ways[hits_a]) / sum(ways)
+
+
+def sign_test(ups: int, downs: int) -> float:
+    """How often a fair coin would fall this unevenly, either way."""
+    return min(1.0, 2 * _at_most(min(ups, downs), ups + downs, 0.5))
+
+
+def holm(ps: Sequence[float]) -> list[float]:
+    """Each p-value, raised to allow for having made this many tests."""
+    adjusted, highest = [1.0] * len(ps), 0.0
+    for rank, index in enumerate(sorted(range(len(ps)), key=ps.__getitem__)):
+        adjusted[index] = highest = min(1.0, max(highest, ps[index] * (len(ps) - rank)))
+    return adjusted
