@@ -195,6 +195,23 @@ notices = Table(
     Column("data", Text, nullable=False),
 )
 
+accounts = Table(
+    "accounts",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("data", Text, nullable=False),
+)
+
+# Sign-ins to the admin, and its one-time links. `key` is a hash of the secret.
+sessions = Table(
+    "sessions",
+    metadata,
+    Column("key", Text, primary_key=True),
+    Column("account", Text, nullable=False, index=True),
+    Column("expires_at", Double, nullable=False),
+    Column("data", Text, nullable=False),
+)
+
 audit = Table(
     "audit",
     metadata,
