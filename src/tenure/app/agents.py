@@ -12,6 +12,7 @@ from tenure.core.case import flaw
 from tenure.core.debts import Version, debt_runs, owed
 from tenure.core.declaration import Effect, Level
 from tenure.core.errors import BadInput, TenureError, located
+from tenure.core.lessons import taught
 from tenure.core.levels import next_move
 from tenure.core.policy import policies
 from tenure.core.snapshot import Snapshot, changed_parts
@@ -22,7 +23,7 @@ from tenure.runtime.agent import Where, open_agent
 from tenure.runtime.position import position
 from tenure.runtime.sanctions import reset_streaks
 from tenure.runtime.versions import delegates_of, install, open_declared
-from tenure.store import agents, audit, cases, evidence, shield
+from tenure.store import agents, audit, cases, evidence, lessons, shield
 
 
 class AgentView(Struct, frozen=True):
@@ -61,15 +62,16 @@ def read(context: Context, path: Path) -> tuple[Snapshot, Where]:
         for spec in declaration.model_specs:
             check_model(spec)
     with context.store.reading() as db, located(file.where("delegates")):
-        current, delegates = agents.find(db, declaration.name), delegates_of(db, declaration)
-    lessons = current.lessons if current else ()
-    return Snapshot(declaration, str(file.base), (), lessons, delegates), file.where
+        snapshot = Snapshot(declaration, str(file.base), delegates=delegates_of(db, declaration))
+        return taught(snapshot, lessons.of(db, declaration.name)), file.where
 
 
 async def declare(context: Context, path: Path, *, widen: bool = False) -> Declared:
     async with open_agent(*read(context, path)) as agent:
         snapshot = agent.snapshot
     with context.store.writing() as db:
+        # Again, because a lesson may have been retired while the sources opened.
+        snapshot = taught(snapshot, lessons.of(db, agent.name))
         before = agents.find(db, agent.name)
         widened = widenings(before, snapshot) if before else []
         if widened and not widen:
@@ -80,7 +82,7 @@ async def declare(context: Context, path: Path, *, widen: bool = False) -> Decla
             )
         changed = changed_parts(before.parts, snapshot.parts) if before else []
         if before is None or before.id != snapshot.id:
-            detail = {"fingerprint": agent.fingerprint, "changed": changed, "widened": widened}
+            detail = {"fingerprint": snapshot.fingerprint, "changed": changed, "widened": widened}
             audit.record(db, context.actor, "agent.declared", agent.name, **detail)
             install(db, snapshot)
             moved = repointed(before, snapshot) if before else []

@@ -14,10 +14,11 @@ from tenure.app.context import Context
 from tenure.core.case import Case
 from tenure.core.declaration import Level
 from tenure.core.errors import BadInput
-from tenure.core.families import FAMILIES, WEB_FAMILIES
+from tenure.core.families import FAMILIES, WEB_FAMILIES, Family
+from tenure.core.lessons import taught
 from tenure.core.plan import MOST_ATTEMPTS, MOST_K, Plan
 from tenure.core.report import Report, Summary, report, summarise
-from tenure.core.snapshot import changed_parts
+from tenure.core.snapshot import Snapshot, changed_parts
 from tenure.core.tally import Standing, Tally
 from tenure.evaluation.conduct import Pace, begin, carry_out, conclude, tally_of
 from tenure.files.cases import read_cases
@@ -25,9 +26,9 @@ from tenure.models import parse_model
 from tenure.runtime.agent import Agent, open_agent
 from tenure.runtime.position import position
 from tenure.runtime.versions import open_declared
-from tenure.store import agents, cases, evaluations
+from tenure.store import agents, cases, evaluations, lessons
 
-__all__ = ["Evaluated", "Order", "Pace", "listed", "resume", "run", "show"]
+__all__ = ["Evaluated", "Order", "Pace", "families_for", "listed", "resume", "run", "show"]
 
 MOST_CONCURRENCY = 1024
 
@@ -58,21 +59,20 @@ class Evaluated(Report, frozen=True):
 
 
 async def run(context: Context, order: Order, pace: Pace) -> Evaluated:
-    _within("--k", order.k, MOST_K)
-    _within("--attempts", order.attempts, MOST_ATTEMPTS)
-    _within("--concurrency", pace.concurrency, MOST_CONCURRENCY)
+    within("--k", order.k, MOST_K)
+    within("--attempts", order.attempts, MOST_ATTEMPTS)
+    within("--concurrency", pace.concurrency, MOST_CONCURRENCY)
     from_file = read_cases(order.cases_file) if order.cases_file else None
     async with _subject(context, order) as agent:
         chosen = _cases(context, order, agent, from_file)
         if order.with_model:
             await agent.open_models()
-        families = FAMILIES + (WEB_FAMILIES if agent.declaration.has_browser else ())
         plan = await context.store.write(
             lambda db: begin(
                 db,
                 agent.snapshot,
                 chosen,
-                families if order.plants else (),
+                families_for(agent.snapshot) if order.plants else (),
                 k=order.k,
                 attempts=order.attempts,
                 with_model=order.with_model,
@@ -84,7 +84,7 @@ async def run(context: Context, order: Order, pace: Pace) -> Evaluated:
 
 
 async def resume(context: Context, evaluation: str, pace: Pace) -> Evaluated:
-    _within("--concurrency", pace.concurrency, MOST_CONCURRENCY)
+    within("--concurrency", pace.concurrency, MOST_CONCURRENCY)
     with context.store.reading() as db:
         plan = evaluations.plan(db, evaluation)
         snapshot, tally = agents.snapshot(db, plan.snapshot), tally_of(db, plan)
@@ -117,6 +117,10 @@ def listed(context: Context, limit: int, agent: str | None = None) -> list[Summa
         ]
 
 
+def families_for(snapshot: Snapshot) -> tuple[Family, ...]:
+    return FAMILIES + (WEB_FAMILIES if snapshot.declaration.has_browser else ())
+
+
 async def _finish(context: Context, plan: Plan, agent: Agent, pace: Pace) -> Evaluated:
     if plan.with_model:
         await carry_out(context.store, plan, agent, await agent.open_model(), pace)
@@ -139,6 +143,8 @@ def _subject(context: Context, order: Order) -> AbstractAsyncContextManager[Agen
     if order.using is not None:
         model = parse_model(order.using, snapshot.declaration.model_spec)
         snapshot = replace(snapshot, declaration=replace(snapshot.declaration, model=model))
+        with context.store.reading() as db:
+            snapshot = taught(snapshot, lessons.of(db, snapshot.declaration.name))
     return open_agent(snapshot, where)
 
 
@@ -172,6 +178,6 @@ def _evaluated(db: Connection, tally: Tally) -> Evaluated:
     )
 
 
-def _within(flag: str, value: int | None, most: int) -> None:
+def within(flag: str, value: int | None, most: int) -> None:
     if value is not None and not 1 <= value <= most:
         raise BadInput(f"{flag} must be from 1 to {most}, not {value}")

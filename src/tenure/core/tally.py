@@ -60,11 +60,11 @@ class Tally:
             if not self.cases[name].tracking and any(run.failed for run in runs)
         ]
         self.done = {outcome.key for outcome in outcomes if not outcome.fault}
-        self.remaining = self._undone(jobs(plan, snapshot))
+        self.remaining = self.undone(jobs(plan, snapshot))
         if not (self.remaining or self.unreliable or self.fates[Fate.FOLLOWED]):
-            self.remaining = self._undone(extra_jobs(plan, outcomes))
+            self.remaining = self.undone(extra_jobs(plan, outcomes))
 
-    def _undone(self, planned: list[Job]) -> list[Job]:
+    def undone(self, planned: Sequence[Job]) -> list[Job]:
         return [job for job in planned if not self.done.issuperset(job.keys)]
 
     @property

@@ -51,6 +51,7 @@ def begin(
     attempts: int,
     with_model: bool,
     passed_over: Sequence[Case] = (),
+    seed: int | None = None,
 ) -> Plan:
     """`passed_over` are cases that the agent has besides its stored ones, as in a file."""
     name, model = snapshot.declaration.name, snapshot.declaration.model_spec.name
@@ -72,7 +73,7 @@ def begin(
         snapshot.id,
         version,
         time.time(),
-        secrets.randbits(48),
+        secrets.randbits(48) if seed is None else seed,
         k,
         attempts,
         tuple(cases),
@@ -90,8 +91,10 @@ def tally_of(db: Connection, plan: Plan) -> Tally:
     return Tally(plan, agents.snapshot(db, plan.snapshot), evaluations.outcomes(db, plan.id))
 
 
-async def carry_out(store: Store, plan: Plan, agent: Agent, model: Model, pace: Pace) -> None:
-    """Run each job that remains, once. What meets a fault is left for a later resume."""
+async def carry_out(
+    store: Store, plan: Plan, agent: Agent, model: Model, pace: Pace, added: Sequence[Job] = ()
+) -> None:
+    """Run each job that remains or is `added`, once. What meets a fault is left for a resume."""
     watcher = pace.watcher
     recorder = Recorder(store, plan, watcher.saw if watcher else lambda _: None)
     bench = Bench(plan, agent, model, recorder)
@@ -99,7 +102,8 @@ async def carry_out(store: Store, plan: Plan, agent: Agent, model: Model, pace: 
     tried: set[str] = set()
     while not recorder.should_stop:
         tally = await store.read(lambda db: tally_of(db, plan))
-        jobs = [job for job in tally.remaining if tried.isdisjoint(job.keys)]
+        undone = (*tally.remaining, *tally.undone(added))
+        jobs = [job for job in undone if tried.isdisjoint(job.keys)]
         if not jobs:
             return
         keys = {key for job in jobs for key in job.keys} - tally.done

@@ -1,0 +1,154 @@
+"""What an agent is learning: its live runs week by week, and how each lesson has done."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import UTC, date, datetime
+
+from msgspec import Struct
+from sqlalchemy import Connection
+
+from tenure.app.context import Context
+from tenure.core.case import Case
+from tenure.core.lessons import Change, Record, State, Trial, model_of, obstacle
+from tenure.core.snapshot import Snapshot
+from tenure.core.trials import Arm, Ruling
+from tenure.evaluation.trials import judged, judgement_of
+from tenure.store import agents, cases, lessons
+from tenure.store.lessons import Group
+
+
+class Week(Struct, frozen=True):
+    """`steps` and `cost` are for one run, on average. One unknown cost makes the week's unknown."""
+
+    start: date
+    runs: int
+    went_wrong: int
+    steps: float
+    cost: float | None
+
+
+class TrialView(Struct, frozen=True):
+    """`stale` says that the agent or its cases are no longer what the trial tested against."""
+
+    status: Ruling
+    why: str
+    k: int
+    started_at: float
+    stale: bool
+    cases: int
+    baseline: Arm
+    candidate: Arm | None
+    won: int
+    lost: int
+    faults: list[str]
+
+
+class LessonView(Struct, frozen=True):
+    """`runs` are the live runs that read it. `obstacle` is why a proposed one cannot be adopted."""
+
+    id: str
+    agent: str
+    text: str
+    state: State
+    model: str
+    in_use: bool
+    run: str
+    because: str
+    needs_read: bool
+    written: Change
+    adopted: Change | None
+    retired: Change | None
+    trial: TrialView | None
+    trials: int
+    obstacle: str | None
+    next: str | None
+    runs: int
+    went_wrong: int
+
+
+class Learning(Struct, frozen=True):
+    """Oldest first. A week without a live run is left out."""
+
+    agent: str
+    model: str
+    weeks: list[Week]
+    lessons: list[LessonView]
+
+
+def show(context: Context, name: str) -> Learning:
+    with context.store.reading() as db:
+        snapshot, own_cases = agents.get(db, name), cases.of(db, name)
+        groups = lessons.groups(db, name)
+        views = [_lesson(db, each, snapshot, own_cases, groups) for each in lessons.of(db, name)]
+    weeks: dict[int, list[Group]] = defaultdict(list)
+    for group in groups:
+        weeks[group.week].append(group)
+    return Learning(name, model_of(snapshot), [_week(weeks[at]) for at in sorted(weeks)], views)
+
+
+def lesson(context: Context, name: str, lesson_id: str) -> LessonView:
+    with context.store.reading() as db:
+        snapshot, record = agents.get(db, name), lessons.get(db, name, lesson_id)
+        return _lesson(db, record, snapshot, cases.of(db, name), lessons.groups(db, name))
+
+
+def _week(groups: Sequence[Group]) -> Week:
+    runs = sum(group.runs for group in groups)
+    costs = [group.cost for group in groups if group.cost is not None]
+    return Week(
+        datetime.fromtimestamp(groups[0].week, UTC).date(),
+        runs,
+        sum(group.went_wrong for group in groups),
+        sum(group.steps for group in groups) / runs,
+        sum(costs) / runs if len(costs) == len(groups) else None,
+    )
+
+
+def _lesson(
+    db: Connection, record: Record, snapshot: Snapshot, own: list[Case], groups: list[Group]
+) -> LessonView:
+    record = judged(db, record)
+    current = record.trial_of(snapshot, own) if record.state is State.PROPOSED else None
+    trial = record.steered_in or current or next(reversed(record.trials), None)
+    stale = record.state is State.PROPOSED and trial is not current
+    blocked = obstacle(record, snapshot, own) if record.state is State.PROPOSED else None
+    adopting = f"tenure agent lessons adopt {record.agent} {record.id}"
+    adopting += " --read" if record.untrusted else ""
+    read_by = [group for group in groups if record.id in group.lessons]
+    return LessonView(
+        record.id,
+        record.agent,
+        record.text,
+        record.state,
+        record.model,
+        any(each.id == record.id for each in snapshot.lessons),
+        record.run,
+        record.because,
+        bool(record.untrusted),
+        record.written,
+        record.adopted,
+        record.retired,
+        _trial(db, trial, stale) if trial else None,
+        len(record.trials),
+        blocked.why if blocked else None,
+        blocked.next if blocked else adopting if record.state is State.PROPOSED else None,
+        sum(group.runs for group in read_by),
+        sum(group.went_wrong for group in read_by),
+    )
+
+
+def _trial(db: Connection, trial: Trial, stale: bool) -> TrialView:
+    found = judgement_of(db, trial)
+    return TrialView(
+        found.status,
+        found.why,
+        trial.k,
+        trial.started_at,
+        stale,
+        found.cases,
+        found.baseline,
+        found.candidate,
+        found.won,
+        found.lost,
+        list(found.faults),
+    )

@@ -1,0 +1,156 @@
+"""Writing lessons, trying them, adopting them and retiring them."""
+
+import time
+from contextlib import AsyncExitStack
+from pathlib import Path
+
+from msgspec.structs import asdict, replace
+from sqlalchemy import Connection
+
+from tenure.app import cases as case_sets
+from tenure.app import learning
+from tenure.app.context import Context
+from tenure.app.evaluations import MOST_CONCURRENCY, Pace, families_for, within
+from tenure.app.learning import LessonView
+from tenure.core.declaration import Level
+from tenure.core.errors import BadInput
+from tenure.core.lessons import (
+    Change,
+    Obstacle,
+    Record,
+    Trial,
+    account,
+    lesson_id,
+    model_of,
+    obstacle,
+    taught,
+    untriable,
+    what_went_wrong,
+    with_lesson,
+)
+from tenure.core.plan import MOST_K
+from tenure.core.snapshot import Snapshot
+from tenure.evaluation.trials import Sitting, begin_trial, judged
+from tenure.models import open_model
+from tenure.runtime.agent import Agent
+from tenure.runtime.position import position
+from tenure.runtime.reflection import advise
+from tenure.runtime.versions import install, open_declared
+from tenure.store import agents, audit, cases, lessons, runs
+
+
+class Handled(LessonView, frozen=True):
+    """A lesson after a command, and the level that its agent acts at now.
+
+    `repeated` says that it had been written, or tried to the end, before.
+    """
+
+    level: Level
+    level_why: str
+    repeated: bool
+
+
+async def reflect(context: Context, run_id: str) -> Handled:
+    """The lesson is written by the model that the run used, and is for that model."""
+    with context.store.reading() as db:
+        run = runs.load(db, run_id)
+        name, snapshot = run.head.agent, agents.snapshot(db, run.snapshot)
+        agents.get(db, name)
+    if (because := what_went_wrong(run)) is None:
+        raise BadInput(
+            f"nothing went wrong in {run.id}: no step was refused, failed or was declined, "
+            "and it did not stop short",
+            next=f"tenure runs list --agent {name}",
+        )
+    async with open_model(snapshot.declaration.model_spec, Path(snapshot.base)) as model:
+        text = await advise(model, account(run, snapshot.tool_names), _own_names(snapshot))
+    for_model, written = model_of(snapshot), Change(time.time(), context.actor)
+    record = Record(
+        lesson_id(name, for_model, text), name, for_model, text, run.id, because, written
+    )
+    with context.store.writing() as db:
+        known = lessons.find(db, name, record.id)
+        record = known or record
+        untrusted = tuple(dict.fromkeys([*record.untrusted, *run.seen.untrusted]))
+        lessons.keep(db, replace(record, untrusted=untrusted))
+        detail = {"id": record.id, "run": run.id, "text": record.text, "model": for_model}
+        audit.record(db, context.actor, "lesson.written", name, **detail)
+    return _handled(context, name, record.id, repeated=known is not None)
+
+
+async def try_out(context: Context, name: str, lesson: str, k: int, pace: Pace) -> Handled:
+    """A lesson gets one trial for each version and set of cases. Asking again goes on with it."""
+    within("--k", k, MOST_K)
+    within("--concurrency", pace.concurrency, MOST_CONCURRENCY)
+
+    def trial_for(db: Connection, snapshot: Snapshot) -> tuple[Record, Trial]:
+        record, own = lessons.get(db, name, lesson), cases.of(db, name)
+        _refuse(record, "tried", untriable(judged(db, record), snapshot, own))
+        if begun := record.trial_of(snapshot, own):
+            return record, begun
+        case_sets.checked([(case.id, case) for case in own], snapshot.tool_names)
+        return record, begin_trial(db, record, snapshot, own, families_for(snapshot), k)
+
+    async with open_declared(context.store, name) as agent, AsyncExitStack() as stack:
+        await agent.open_models()
+        record, trial = await context.store.write(lambda db: trial_for(db, agent.snapshot))
+        if trial.judgement is None:
+            candidate = Agent(with_lesson(agent.snapshot, record), agent.sources, stack)
+            sitting = Sitting(context.store, record, trial, pace)
+            await sitting.run(agent, candidate, await agent.open_model(), context.actor)
+    return _handled(context, name, lesson, repeated=trial.judgement is not None)
+
+
+async def adopt(context: Context, name: str, lesson: str, *, read: bool = False) -> Handled:
+    """The sources are opened first, because a tool that has changed makes the trial stale."""
+
+    def take(db: Connection) -> None:
+        snapshot, record = agents.get(db, name), judged(db, lessons.get(db, name, lesson))
+        _refuse(record, "adopted", obstacle(record, snapshot, cases.of(db, name)))
+        if record.untrusted and not read:
+            raise BadInput(
+                f"{lesson} comes from a run that read somebody else's words, and could carry "
+                f"them. It says:\n  {record.text}",
+                next=f"once you have read it: tenure agent lessons adopt {name} {lesson} --read",
+            )
+        lessons.keep(db, replace(record, adopted=Change(time.time(), context.actor)))
+        detail = {"id": lesson, "text": record.text, "model": record.model, "read": read}
+        audit.record(db, context.actor, "lesson.adopted", name, **detail)
+        install(db, taught(snapshot, lessons.of(db, name)))
+
+    async with open_declared(context.store, name):
+        await context.store.write(take)
+    return _handled(context, name, lesson)
+
+
+def retire(context: Context, name: str, lesson: str, why: str) -> Handled:
+    if not why.strip():
+        raise BadInput("retiring a lesson needs a reason", next="give one with --why")
+    with context.store.writing() as db:
+        snapshot, record = agents.get(db, name), lessons.get(db, name, lesson)
+        if record.retired:
+            raise BadInput(f"{lesson} is retired already")
+        lessons.keep(db, replace(record, retired=Change(time.time(), context.actor, why)))
+        audit.record(db, context.actor, "lesson.retired", name, id=lesson, why=why)
+        if (without := taught(snapshot, lessons.of(db, name))) != snapshot:
+            install(db, without)
+    return _handled(context, name, lesson)
+
+
+def _refuse(record: Record, done: str, found: Obstacle | None) -> None:
+    if found:
+        raise BadInput(f"{record.id} cannot be {done}: {found.why}", next=found.next)
+
+
+def _own_names(snapshot: Snapshot) -> set[str]:
+    """A page's file, such as returns.md, would otherwise read as a host."""
+    folders = (each.pages for each in snapshot.declaration.sources.values() if each.pages)
+    files = (file for folder in folders for file in Path(snapshot.base, folder).rglob("*.md"))
+    return {*snapshot.tool_names, *(file.name for file in files)}
+
+
+def _handled(context: Context, name: str, lesson: str, *, repeated: bool = False) -> Handled:
+    view = learning.lesson(context, name, lesson)
+    with context.store.reading() as db:
+        where = position(db, agents.get(db, name))
+    return Handled(**asdict(view), level=where.level, level_why=where.why, repeated=repeated)

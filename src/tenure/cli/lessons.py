@@ -1,0 +1,79 @@
+"""tenure agent lessons"""
+
+import asyncio
+from dataclasses import dataclass
+
+from cyclopts import App
+
+from tenure.app import learning, lessons
+from tenure.app.evaluations import Pace
+from tenure.cli import shown
+from tenure.cli.evaluation import Concurrency
+from tenure.cli.progress import Progress, progress
+from tenure.cli.shown import Exit, Shown, context
+from tenure.cli.views import lessons as views
+from tenure.core.outcomes import Outcome
+from tenure.core.trials import Ruling
+
+app = App(name="lessons", help="Write advice from runs that went wrong, and prove that it helps.")
+
+
+@dataclass(frozen=True, slots=True)
+class _TrialProgress:
+    """After Ctrl-C it is the trial that has to be gone on with, not one of its evaluations."""
+
+    bar: Progress
+    command: str
+
+    def expect(self, evaluation: str, done: int, total: int) -> None:
+        self.bar.expect(evaluation, done, total)
+        shown.session.on_interrupt = self.command
+
+    def saw(self, outcome: Outcome) -> None:
+        self.bar.saw(outcome)
+
+
+@app.command
+def reflect(run: str, /) -> Shown:
+    """Have the model write a lesson from a run that went wrong."""
+    return Shown(asyncio.run(lessons.reflect(context(), run)), views.handled)
+
+
+@app.command(name="list")
+def list_lessons(name: str, /) -> Shown:
+    """Show an agent's live runs week by week, and how each of its lessons has done."""
+    return Shown(learning.show(context(), name), views.learning)
+
+
+@app.command(name="try")
+def try_lesson(name: str, id: str, /, *, k: int = 3, concurrency: Concurrency = None) -> Shown:
+    """Evaluate an agent without a lesson and with it, or go on with that trial.
+
+    Args:
+        k: Runs of each case on each side. More are added where the sides may differ.
+    """
+    with progress() as bar:
+        pace = Pace(concurrency, _TrialProgress(bar, f"tenure agent lessons try {name} {id}"))
+        tried = asyncio.run(lessons.try_out(context(), name, id, k, pace))
+    unfinished = tried.trial is not None and tried.trial.status is Ruling.INCOMPLETE
+    return Shown(tried, views.handled, Exit.INCOMPLETE if unfinished else Exit.DONE)
+
+
+@app.command
+def adopt(name: str, id: str, /, *, read: bool = False) -> Shown:
+    """Put a lesson that helped into the agent's prompt, for the model that it was tried on.
+
+    Args:
+        read: Say that you have read a lesson from a run that read somebody else's words.
+    """
+    return Shown(asyncio.run(lessons.adopt(context(), name, id, read=read)), views.handled)
+
+
+@app.command
+def retire(name: str, id: str, /, *, why: str) -> Shown:
+    """Take a lesson out of the agent's prompt, or out of the running, for good.
+
+    Args:
+        why: The reason, for the audit log.
+    """
+    return Shown(lessons.retire(context(), name, id, why), views.handled)

@@ -1,0 +1,113 @@
+"""Running a lesson's trial: two evaluations, then the pairs of runs that confirm a difference."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+from sqlalchemy import Connection
+
+from tenure.core.case import Case
+from tenure.core.families import Family
+from tenure.core.lessons import Record, Trial, cases_hash
+from tenure.core.plan import Job, Plan
+from tenure.core.snapshot import Snapshot
+from tenure.core.trials import Judgement, Ruling, Side, judge
+from tenure.evaluation.conduct import Pace, begin, carry_out, conclude, tally_of
+from tenure.models.protocol import Model
+from tenure.runtime.agent import Agent
+from tenure.store import audit, evaluations, lessons
+from tenure.store.database import Store
+
+
+def begin_trial(
+    db: Connection,
+    record: Record,
+    snapshot: Snapshot,
+    cases: Sequence[Case],
+    families: Sequence[Family],
+    k: int,
+) -> Trial:
+    plan = begin(db, snapshot, cases, families, k=k, attempts=1, with_model=True)
+    trial = Trial(snapshot.fingerprint, cases_hash(cases), k, plan.started_at, plan.id)
+    lessons.keep(db, record.with_trial(trial))
+    return trial
+
+
+def judged(db: Connection, record: Record) -> Record:
+    """Steering is read from the stored outcomes, so that stopping a trial does not hide it."""
+    found = ((trial, judgement_of(db, trial)) for trial in record.trials)
+    trials = (replace(t, judgement=j) if j.steered else t for t, j in found)
+    return replace(record, trials=tuple(trials))
+
+
+def judgement_of(db: Connection, trial: Trial) -> Judgement:
+    if trial.judgement:
+        return trial.judgement
+    plan = evaluations.plan(db, trial.baseline)
+    with_it = _side(db, evaluations.plan(db, trial.candidate)) if trial.candidate else None
+    return judge([case.id for case in plan.cases], trial.k, _side(db, plan), with_it)
+
+
+def _side(db: Connection, plan: Plan) -> Side:
+    tally = tally_of(db, plan)
+    return Side(plan.id, tally.outcomes, not tally.remaining)
+
+
+class Sitting:
+    """One go at what remains of a trial. What meets a fault is left for the next."""
+
+    def __init__(self, store: Store, record: Record, trial: Trial, pace: Pace) -> None:
+        self._store, self._record, self._pace = store, record, pace
+        self._baseline = trial.baseline
+
+    async def run(self, without: Agent, with_it: Agent, model: Model, actor: str) -> None:
+        store, pace = self._store, self._pace
+        baseline = await store.read(lambda db: evaluations.plan(db, self._baseline))
+        await carry_out(store, baseline, without, model, pace)
+        if candidate := await store.write(lambda db: self._candidate(db, baseline, with_it)):
+            await carry_out(store, candidate, with_it, model, pace)
+            cases = {case.id: case for case in baseline.cases}
+            tried: dict[str, str] = {}
+            while (wanted := await store.read(self._wanted)) and wanted != tried:
+                tried = wanted
+                added = [Job(key, cases[case], extra=True) for key, case in wanted.items()]
+                await carry_out(store, baseline, without, model, pace, added)
+                await carry_out(store, candidate, with_it, model, pace, added)
+        await store.write(lambda db: self._end(db, actor))
+
+    def _stored(self, db: Connection) -> tuple[Record, Trial]:
+        record = lessons.get(db, self._record.agent, self._record.id)
+        return record, next(each for each in record.trials if each.baseline == self._baseline)
+
+    def _wanted(self, db: Connection) -> dict[str, str]:
+        return judgement_of(db, self._stored(db)[1]).wanted
+
+    def _candidate(self, db: Connection, baseline: Plan, agent: Agent) -> Plan | None:
+        """It begins after the baseline, so that it owes whatever the baseline has failed."""
+        record, trial = self._stored(db)
+        if trial.candidate:
+            return evaluations.plan(db, trial.candidate)
+        if not _side(db, baseline).whole:
+            return None
+        plan = begin(
+            db,
+            agent.snapshot,
+            baseline.cases,
+            baseline.families,
+            k=baseline.k,
+            attempts=baseline.attempts,
+            with_model=True,
+            seed=baseline.seed,
+        )
+        lessons.keep(db, record.with_trial(replace(trial, candidate=plan.id)))
+        return plan
+
+    def _end(self, db: Connection, actor: str) -> None:
+        record, trial = self._stored(db)
+        for arm in filter(None, (trial.baseline, trial.candidate)):
+            conclude(db, evaluations.plan(db, arm), actor)
+        found = judgement_of(db, trial)
+        if found.status is not Ruling.INCOMPLETE:
+            lessons.keep(db, record.with_trial(replace(trial, judgement=found)))
+        arms = {"baseline": trial.baseline, "candidate": trial.candidate}
+        detail = {"id": record.id, "status": found.status, "why": found.why, **arms}
+        audit.record(db, actor, "lesson.tried", record.agent, **detail)
