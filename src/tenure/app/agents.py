@@ -107,6 +107,12 @@ async def show(context: Context, name: str) -> AgentView:
     return replace(view, warnings=warnings + view.warnings)
 
 
+def stored(context: Context, name: str) -> AgentView:
+    """As the store has it: no source is opened, so none of the user's code runs."""
+    with context.store.reading() as db:
+        return _view(db, agents.get(db, name))
+
+
 def listed(context: Context) -> list[AgentView]:
     with context.store.reading() as db:
         return [_view(db, agents.get(db, name)) for name in agents.names(db)]

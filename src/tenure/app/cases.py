@@ -43,7 +43,7 @@ def import_file(context: Context, agent: str, path: Path) -> Added:
 def keep(context: Context, run_id: str, fields: Json, *, freeze: bool = False) -> Added:
     with context.store.reading() as db:
         run = runs.load(db, run_id)
-    _must_be_keepable(run)
+    must_be_keepable(run)
     case = parse_case({**fields, "goal": run.head.goal}, "the case")
     if unmet := failures(case, run):
         listed = "".join(f"\n  {each}" for each in unmet)
@@ -120,7 +120,7 @@ def _store(context: Context, agent: str, placed: Sequence[Placed]) -> Added:
     return Added(agent, ids[0], ids, len(new), len(ids) - len(new), list(doubts(placed, tools)))
 
 
-def _must_be_keepable(run: Run) -> None:
+def must_be_keepable(run: Run) -> None:
     if run.head.driver is Driver.PERSON:
         raise BadInput(f"{run.id} had no model, so it has no goal to give to one")
     if run.status in (Status.RUNNING, Status.ERRORED):

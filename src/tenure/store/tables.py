@@ -79,7 +79,8 @@ runs = Table(
     Column("length", Integer, nullable=False),
     Column("held_until", Double),
     Column("data", Text, nullable=False),
-    Index("runs_by_time", "live", "started_at"),
+    # It has all that a search looks at, so that only the rows which match are read.
+    Index("runs_by_time", "live", "started_at", "agent", "status", "went_wrong", "goal"),
     # It has all that an agent's weekly figures need, so that they read no rows.
     Index("runs_by_agent", "agent", "live", "started_at", "went_wrong", "steps", "cost", "lessons"),
     Index("runs_by_evaluation", "evaluation"),
@@ -188,6 +189,16 @@ incidents = Table(
     Column("at", Double, nullable=False),
 )
 
+# What standing approvals have let through in the last day. `slot` is a tool and its argument.
+spending = Table(
+    "spending",
+    metadata,
+    Column("agent", Text, nullable=False, index=True),
+    Column("slot", Text, nullable=False),
+    Column("amount", Double, nullable=False),
+    Column("at", Double, nullable=False),
+)
+
 notices = Table(
     "notices",
     metadata,
@@ -212,6 +223,16 @@ sessions = Table(
     Column("data", Text, nullable=False),
 )
 
+# Work that the admin has handed to a process of its own.
+tasks = Table(
+    "tasks",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("heard_at", Double, nullable=False),
+    Column("ended", Boolean, nullable=False, index=True),
+    Column("data", Text, nullable=False),
+)
+
 audit = Table(
     "audit",
     metadata,
@@ -223,6 +244,7 @@ audit = Table(
     Column("detail", Text, nullable=False),
     Column("previous", Text, nullable=False),
     Column("hash", Text, nullable=False),
+    Index("audit_by_agent", "agent", "number"),
 )
 
 # Alembic's own table, so that a new store is made and stamped without the cost of importing it.

@@ -26,6 +26,7 @@ def upgrade() -> None:
         sa.Column("hash", sa.Text(), nullable=False),
         sa.PrimaryKeyConstraint("number"),
     )
+    op.create_index("audit_by_agent", "audit", ["agent", "number"], unique=False)
     op.create_table(
         "drafts",
         sa.Column("agent", sa.Text(), nullable=False),
@@ -98,12 +99,29 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id"),
     )
     op.create_table(
+        "spending",
+        sa.Column("agent", sa.Text(), nullable=False),
+        sa.Column("slot", sa.Text(), nullable=False),
+        sa.Column("amount", sa.Double(), nullable=False),
+        sa.Column("at", sa.Double(), nullable=False),
+    )
+    op.create_index(op.f("ix_spending_agent"), "spending", ["agent"], unique=False)
+    op.create_table(
         "streaks",
         sa.Column("agent", sa.Text(), nullable=False),
         sa.Column("kind", sa.Text(), nullable=False),
         sa.Column("data", sa.Text(), nullable=False),
         sa.PrimaryKeyConstraint("agent", "kind"),
     )
+    op.create_table(
+        "tasks",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("heard_at", sa.Double(), nullable=False),
+        sa.Column("ended", sa.Boolean(), nullable=False),
+        sa.Column("data", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index(op.f("ix_tasks_ended"), "tasks", ["ended"], unique=False)
     op.create_table(
         "agents",
         sa.Column("name", sa.Text(), nullable=False),
@@ -158,7 +176,12 @@ def upgrade() -> None:
         unique=False,
     )
     op.create_index("runs_by_evaluation", "runs", ["evaluation"], unique=False)
-    op.create_index("runs_by_time", "runs", ["live", "started_at"], unique=False)
+    op.create_index(
+        "runs_by_time",
+        "runs",
+        ["live", "started_at", "agent", "status", "went_wrong", "goal"],
+        unique=False,
+    )
     op.create_table(
         "approvals",
         sa.Column("id", sa.Text(), nullable=False),

@@ -1,0 +1,1 @@
+"""The admin site. A handler parses, calls `app`, and names a template."""
