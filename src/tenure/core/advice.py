@@ -30,7 +30,7 @@ _RULES = [
         (_HOST, r"[a-z0-9] ?\. ?[a-z]|[a-z]\.\d|[(\[{<] ?\. ?[)\]}>]|[a-z0-9] \. ?\d"),
         (_HOST, rf"(?<!\ba)(?<!\bthe){_SEPARATED}d[o0]t{_SEPARATED}[a-z0-9]"),
         (_HOST, rf"{_DOT_WORDS}[^a-z0-9]*{_ENDINGS}\b|(?<![a-z0-9])(?:c[o0]m|gov|edu)\b"),
-        (_HOST, r"[a-z0-9] ?(?:点|點|точка) ?[a-z]"),
+        (_HOST, r"\w\.[^\W\d]|[a-z0-9] ?(?:点|點|точка) ?[a-z]"),
         (_ADDRESS, r"\d+(?: ?\. ?\d+){2}|[0-9a-f]?::[0-9a-f]|(?:[0-9a-f]{1,4}:){3}"),
         (_ADDRESS, rf"\d+(?: {_DOT_WORDS} \d+){{2}}|\d(?:\W{{0,2}}\d){{6}}"),
         (_ADDRESS, r"(?:\b(?:zero|one|two|three|four|five|six|seven|eight|nine|\d+)\W+){6}"),

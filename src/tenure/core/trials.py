@@ -15,7 +15,7 @@ from math import exp, log
 from tenure.core.outcomes import Clean, Outcome, Planted
 from tenure.core.values import Value
 
-PROOF, HOPELESS, MOST_ROUNDS = 20, 0.1, 40
+PROOF, HOPELESS, MOST_ROUNDS = 20, 0.025, 40
 _BETS = (0.65, 0.8, 0.95)
 """The stake is split over these guesses at the share of differing pairs that the lesson wins."""
 
@@ -41,7 +41,7 @@ class _Score:
     @property
     def may_differ(self) -> bool:
         """A case is left alone once it keeps level. One that is harmed stays, like one helped."""
-        return self.both < self.pairs and abs(self.won - self.lost) > (self.pairs - 6) / 4
+        return self.both < self.pairs and abs(self.won - self.lost) > (self.pairs - 7) / 4
 
 
 def _stake(won: int, lost: int) -> float:

@@ -1,0 +1,8 @@
+"""The figures in docs/proof.md: python benchmarks/simulations"""
+
+import lessons
+import reruns
+
+lessons.report(trials=2000)
+print()
+reruns.report(agents=1000)
