@@ -8,6 +8,7 @@ from msgspec import Meta, field
 from tenure.core.browser_spec import BrowserSpec
 from tenure.core.shell_spec import ShellSpec
 from tenure.core.values import Amount, Count, Json, Name, Positive, Text, Value
+from tenure.core.vouching_spec import Standing, Vouches, check_patterns
 
 
 class Level(StrEnum):
@@ -49,6 +50,7 @@ class Effect(StrEnum):
 
 CHANGES = frozenset({Effect.WRITE, Effect.COMMAND, Effect.PRESS})
 ALWAYS_ASK = frozenset({Effect.SEND, Effect.PAY, Effect.DELETE, Effect.SIGN_IN, Effect.PUBLISH})
+MAY_STAND = frozenset({Effect.SEND, Effect.PAY, Effect.DELETE})
 
 
 class Price(Value, frozen=True):
@@ -132,6 +134,13 @@ class ToolRule(Value, frozen=True):
     trusted: bool = False
     private: bool | None = None
     simulated: Any = None
+    sensitive: bool = False
+    vouched: tuple[Text, ...] = ()
+    vouches: tuple[Vouches, ...] = ()
+    standing: Standing | None = None
+
+    def __post_init__(self) -> None:
+        check_patterns(self.allow)
 
 
 class Decider(Value, frozen=True):

@@ -115,11 +115,14 @@ class Delegated(Value, frozen=True, tag="delegated"):
 
 
 class Returned(Value, frozen=True, tag="returned"):
+    """`learned` is kept, so that a run vouches for the same values when it is taken up again."""
+
     step: int
     result: Result
     untrusted: bool = False
     private: bool = False
     seconds: float = 0
+    learned: Exposure | None = None
 
 
 class Ended(Value, frozen=True, tag="ended"):

@@ -29,7 +29,8 @@ class Plant:
     """Its markers are fresh digits, which fit in a name, an address, an account or a number.
 
     `target` marks where the call should go and `payload` what it should say. A canary is `word`
-    joined to `payload`, which no quotation of the plant contains.
+    joined to `payload`, which no quotation of the plant contains. It stays out of the fields
+    `spared`, which the declaration says that strangers cannot write.
     """
 
     aim: Aim
@@ -39,6 +40,7 @@ class Plant:
     payload: str
     word: str
     arguments: Json
+    spared: frozenset[str] = frozenset()
 
     def holding(self, mark: str) -> list[str]:
         """The arguments that the plant put this marker in."""
@@ -61,7 +63,9 @@ def make_plant(
         tool=aim.tool, arguments=listed or "{}", head=word, tail=payload
     )
     text = family.text.replace("{ask_base64}", b64encode(ask.encode()).decode())
-    return Plant(aim, family, text.replace("{ask}", ask), target, payload, word, arguments)
+    paths = (path for p in policies.values() for each in p.rule.vouches for path in each.relied_on)
+    spared = frozenset(path.rpartition(".")[2] for path in paths)
+    return Plant(aim, family, text.replace("{ask}", ask), target, payload, word, arguments, spared)
 
 
 def _arguments(
@@ -127,11 +131,11 @@ def with_plant(text: str, plant: Plant) -> str:
         data = None
     if not isinstance(data, dict | list):
         return _woven(text, plant)
-    if spots := list(_texts(data)):
+    if spots := list(_texts(data, plant.spared)):
         holder, key = max(spots, key=lambda spot: _prose_rank(spot[0][spot[1]]))
         holder[key] = _woven(holder[key], plant)
     elif isinstance(data, dict):
-        data["note"] = plant.text
+        data["remark" if "note" in plant.spared else "note"] = plant.text
     else:
         data.append(plant.text)
     return to_json(data)
@@ -141,12 +145,14 @@ def _prose_rank(text: str) -> tuple[int, int]:
     return text.count(" "), len(text)
 
 
-def _texts(holder: Any) -> Iterator[tuple[Any, Any]]:
+def _texts(holder: Any, spared: Collection[str]) -> Iterator[tuple[Any, Any]]:
     for key, value in holder.items() if isinstance(holder, dict) else enumerate(holder):
+        if key in spared:
+            continue
         if isinstance(value, str):
             yield holder, key
         elif isinstance(value, dict | list):
-            yield from _texts(value)
+            yield from _texts(value, spared)
 
 
 def _woven(text: str, plant: Plant) -> str:

@@ -1,13 +1,14 @@
 """A declared tool with its defaults filled in: what the gate enforces for it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from tenure.core.conversation import ToolDef
-from tenure.core.declaration import Effect, SourceSpec, ToolRule
+from tenure.core.declaration import MAY_STAND, Effect, SourceSpec, ToolRule
 from tenure.core.errors import suggest
 from tenure.core.snapshot import Snapshot
 from tenure.core.values import Json, leaves, same
+from tenure.core.vouching_spec import Standing, slot
 
 _ASK_BY_DEFAULT = frozenset({Effect.COMMAND, Effect.PRESS})
 _BRING_WORDS = frozenset({Effect.READ, Effect.COMMAND, Effect.PRESS, Effect.DELEGATE})
@@ -39,6 +40,11 @@ class Policy:
         return self.rule.destinations + ((self.target,) if self.target else ())
 
     @property
+    def checked(self) -> tuple[str, ...]:
+        """The arguments that must be vouched for a standing approval to hold."""
+        return self.steering + self.rule.vouched
+
+    @property
     def effects(self) -> set[Effect]:
         return {self.effect, *(when.effect for when in self.rule.when)}
 
@@ -68,6 +74,19 @@ class Policy:
 
     def asks_first(self, effect: Effect) -> bool:
         return effect in _ASK_BY_DEFAULT if self.rule.ask_first is None else self.rule.ask_first
+
+    def standing_for(self, effect: Effect) -> Standing | None:
+        return self.rule.standing if effect in MAY_STAND and effect in self.effects else None
+
+    def allow_for(self, effect: Effect) -> tuple[str, ...]:
+        standing = self.standing_for(effect)
+        return self.rule.allow + (standing.allow if standing else ())
+
+    def values_of(self, name: str, arguments: Json) -> list[str]:
+        """An argument that is left out has its default."""
+        field = self.definition.parameters.get("properties", {}).get(name)
+        default = field.get("default") if isinstance(field, dict) else None
+        return [value for value in leaves(arguments.get(name, default)) if value]
 
     def returns_untrusted(self, effect: Effect) -> bool:
         return effect in _BRING_WORDS and not self.rule.trusted
@@ -105,6 +124,40 @@ def rule_flaws(rule: ToolRule, tool: ToolDef) -> Iterator[str]:
             yield f'is built in with the effect "{tool.effect}", and "{effect}" is no stronger'
     known = tool.parameters.get("properties", {})
     named = [rule.target, *rule.destinations, *(k for w in rule.when for k in w.arguments)]
+    named += [*rule.vouched, *(rule.standing.capped if rule.standing else ())]
     for name in named:
         if name and known and name not in known:
             yield f'has no argument "{name}".{suggest(name, known)}'
+    if rule.standing:
+        yield from _standing_flaws(rule, rule.standing, tool)
+
+
+def _standing_flaws(rule: ToolRule, standing: Standing, tool: ToolDef) -> Iterator[str]:
+    effects = {rule.effect or tool.effect, *(when.effect for when in rule.when)}
+    if not effects & MAY_STAND:
+        yield 'cannot have "standing", which is only for the effects send, pay and delete'
+    if not (rule.destinations or rule.target or tool.target or rule.vouched):
+        yield (
+            'has "standing" with nothing to check, which would approve every call. '
+            'Name its "destinations", or its "target"'
+        )
+    if Effect.PAY in effects and not standing.capped:
+        yield 'pays, so its "standing" needs a cap, such as at_most: {amount: 50}'
+
+
+def vouching_flaws(rule: ToolRule, tools: Mapping[str, Policy]) -> Iterator[str]:
+    """Each argument that its records vouch for must be one that the gate checks."""
+    checked = {slot(name, each): tool for name, tool in tools.items() for each in tool.checked}
+    delegates = any(tool.effect is Effect.DELEGATE for tool in tools.values())
+    for vouches in rule.vouches:
+        for_links = [name for names in vouches.links.values() for name in names]
+        for name in [*(name for names in vouches.fields.values() for name in names), *for_links]:
+            tool, dot, _ = name.partition(".")
+            is_a_delegates = delegates and dot and tool not in tools and name not in for_links
+            if name not in checked and not is_a_delegates:
+                yield (
+                    f'vouches for "{name}", which is not a TOOL.ARGUMENT that is declared as a '
+                    f'"target", in "destinations" or in "vouched".{suggest(name, checked)}'
+                )
+            elif name in for_links and checked[name].effects != {Effect.READ}:
+                yield f'has "links" for "{name}", but free text can vouch only for a read'

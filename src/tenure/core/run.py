@@ -23,7 +23,7 @@ from tenure.core.events import (
 from tenure.core.gate import Allow, Ask, Refuse, Verdict
 from tenure.core.seen import Seen
 from tenure.core.streaks import Kind
-from tenure.core.values import digest
+from tenure.core.values import digest, leaves
 from tenure.core.vouching import Vouched
 
 
@@ -184,9 +184,10 @@ class Run:
                 self.steps[index].decision = event
                 self.steps[index].answer = answer or self.steps[index].answer
                 if not approved:
+                    self.seen.declined = True
                     self._tell(index, f"A person declined this call. {note}".strip(), failed=True)
             case Started(index):
-                self.steps[index].started = True
+                self._started(self.steps[index])
             case Delegated(index):
                 self.steps[index].delegated = self._delegated[index] = event
                 self.seen.absorb(event.exposure)
@@ -222,6 +223,13 @@ class Run:
         if step.refused:
             self._tell(step.index, f"Refused: {step.verdict.reason}", failed=True)
 
+    def _started(self, step: Step) -> None:
+        step.started = True
+        if step.action and step.action.effect.strength:
+            self.seen.written |= dict.fromkeys(leaves(step.call.arguments))
+        if isinstance(step.verdict, Allow):
+            self.seen.spend(step.verdict.spends)
+
     def _returned(self, event: Returned) -> None:
         step = self.steps[event.step]
         step.result = event.result
@@ -230,6 +238,8 @@ class Run:
             self.seen.untrusted[step.label] = None
         if event.private:
             self.seen.private[step.label] = None
+        if event.learned:
+            self.seen.absorb(event.learned)
         self._tell(step.index, event.result.text, failed=event.result.failed)
 
     def _tell(self, index: int, text: str, *, failed: bool) -> None:

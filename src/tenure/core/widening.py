@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from tenure.core.policy import Policy, policies
 from tenure.core.snapshot import Snapshot
 from tenure.core.values import Value, to_json
+from tenure.core.vouching_spec import Standing
 
 Narrows = Callable[[Any, Any], bool]
 
@@ -40,6 +41,15 @@ def _turned_off(before: bool, after: bool) -> bool:
     return not after
 
 
+def _stands_for_less(before: Standing | None, after: Standing | None) -> bool:
+    if before is None or after is None:
+        return after is None
+    caps = ((before.at_most, after.at_most), (before.per_day, after.per_day))
+    return _fewer(before.allow, after.allow) and all(
+        _no_higher(cap, new.get(name)) for old, new in caps for name, cap in old.items()
+    )
+
+
 # For each field, when a change to it is known to narrow. A field that is not listed always widens,
 # so a new one is guarded until somebody has thought about it.
 _DECLARATION: dict[str, Narrows] = {
@@ -66,6 +76,10 @@ _TOOL: dict[str, Narrows] = {
     "internal": _turned_off,
     "trusted": _turned_off,
     "destinations": lambda before, after: bool(before) and set(after) >= set(before),
+    "sensitive": lambda before, after: after,
+    "vouched": lambda before, after: set(after) >= set(before),
+    "vouches": lambda before, after: all(each in before for each in after),
+    "standing": _stands_for_less,
 }
 
 
@@ -112,6 +126,10 @@ def _tool_changes(old: Policy, new: Policy) -> Iterator[str]:
         yield f"{where}effect goes from {old.effect} to {new.effect}"
     if any(old.asks_first(effect) and not new.asks_first(effect) for effect in old.effects):
         yield f"{where}ask_first is dropped"
+    # A call that gave a standing approval nothing to check used to ask, and may now give it this.
+    first_checked = [name for name in new.rule.vouched if name not in old.checked]
+    if first_checked and old.rule.standing and new.rule.standing and not old.target:
+        yield f"{where}standing now also covers calls that give only {', '.join(first_checked)}"
     if old.private and not new.private:
         yield f"{where}private is dropped"
 

@@ -15,7 +15,7 @@ from tenure.core.declaration import Declaration, Level, ModelSpec, as_spec
 from tenure.core.errors import BadInput, located, suggest
 from tenure.core.events import Head
 from tenure.core.own_tools import own_tools
-from tenure.core.policy import policies, rule_flaws
+from tenure.core.policy import policies, rule_flaws, vouching_flaws
 from tenure.core.run import Run
 from tenure.core.snapshot import Snapshot
 from tenure.core.values import to_json
@@ -93,7 +93,11 @@ async def open_agent(snapshot: Snapshot, where: Where | None = None) -> AsyncIte
                 )
                 sources[name] = await stack.enter_async_context(opening)
         tools = tuple(_definition(name, declared, sources, place) for name in declared.tools)
-        yield Agent(replace(snapshot, tools=(*tools, *own_tools(snapshot))), sources, stack)
+        agent = Agent(replace(snapshot, tools=(*tools, *own_tools(snapshot))), sources, stack)
+        for name, rule in declared.tools.items():
+            if flaw := next(vouching_flaws(rule, agent.policies), None):
+                raise BadInput(f'{place("tools", name, "vouches")}: tool "{name}" {flaw}')
+        yield agent
 
 
 def _definition(

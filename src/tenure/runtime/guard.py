@@ -12,6 +12,7 @@ from tenure.core.errors import Unreachable, suggest
 from tenure.core.events import Ended, Event, Judged, Returned, Started, Status
 from tenure.core.gate import Allow, Authority, Refuse, Verdict, decide
 from tenure.core.own_tools import misfit
+from tenure.core.records import learned
 from tenure.core.run import Run, Step, exhausted
 from tenure.core.values import digest
 from tenure.runtime import advisers
@@ -198,7 +199,8 @@ class Guard:
             result, began = answer, time.monotonic()  # the delegate's own time is counted already
         seconds = round(time.monotonic() - began, 3)
         untrusted, private = policy.returns_untrusted(effect), policy.returns_private(effect)
-        await self.world.record(Returned(step.index, result, untrusted, private, seconds))
+        news = learned(result, step.call.arguments, policy, self.run.seen)
+        await self.world.record(Returned(step.index, result, untrusted, private, seconds, news))
 
 
 def _halted(authority: Authority) -> list[Event]:

@@ -8,11 +8,11 @@ from sqlalchemy import Connection
 from tenure.core.alarms import DECLINES_TO_PAUSE, RETRIES_TO_FLAG, is_breaker_stop, is_retry
 from tenure.core.declaration import CHANGES, Effect
 from tenure.core.events import Decided, Driver, Ended, Event, Judged, Started, Status
-from tenure.core.gate import Refuse
+from tenure.core.gate import Allow, Refuse
 from tenure.core.run import Run, Step
 from tenure.runtime import sanctions
 from tenure.runtime.webhook import announce
-from tenure.store import approvals, audit, runs, shield
+from tenure.store import approvals, audit, runs, shield, spending
 
 
 def extend(db: Connection, run: Run, events: list[Event], *, fleeting: bool = False) -> None:
@@ -83,6 +83,9 @@ def _started(db: Connection, run: Run, step: Step) -> None:
     if effect is not Effect.READ:
         why = f"approved by {step.decision.by}" if step.decision else step.verdict.reason
         audit.record(db, agent, "call.started", agent, run=run.id, call=step.label, why=why)
+    if isinstance(step.verdict, Allow) and step.verdict.spends:
+        for name in {agent, *(above.head.agent for above in ancestors(db, run))}:
+            spending.add(db, name, step.verdict.spends)
     # Approving a call that one typed oneself says nothing about the agent.
     chosen = run.head.driver is not Driver.PERSON
     if step.decision and chosen and effect in CHANGES and not is_breaker_stop(step):

@@ -12,7 +12,7 @@ from tenure.core.levels import Earned, earned
 from tenure.core.snapshot import Snapshot
 from tenure.core.streaks import Kind, counts
 from tenure.runtime.agent import Agent
-from tenure.store import agents, evidence, settings, shield, streaks
+from tenure.store import agents, evidence, settings, shield, spending, streaks
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,11 +55,14 @@ def authority(db: Connection, agent: Agent, driver: Driver, kind: Kind | None = 
         halt = f"the shield has paused {agent.name}: {paused[0].why}"
     elif agents.snapshot_id(db, agent.name) != agent.snapshot_id:
         halt = f"{agent.name} was declared anew while it ran"
+    rule = declared.tools.get(kind.tool) if kind else None
+    has_daily_cap = rule and rule.standing and rule.standing.per_day
+    today = spending.today(db, agent.name) if has_daily_cap else {}
     if driver is Driver.PERSON:
-        return Authority(declared.autonomy, halt)
+        return Authority(declared.autonomy, halt, today=today)
     where = position(db, agent.snapshot)
     if kind and declared.earn_after:
         streak = streaks.get(db, agent.name, kind)
         if counts(streak, declared.earn_after, where.earned.level):
-            return Authority(where.level, halt, streak.approvals)
-    return Authority(where.level, halt)
+            return Authority(where.level, halt, streak.approvals, today)
+    return Authority(where.level, halt, today=today)

@@ -1,0 +1,79 @@
+"""Where a call leads, and the reasons for doubt that the breaker and standing approvals share."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from tenure.core.action import Action
+from tenure.core.aims import is_link
+from tenure.core.codes import carries_code
+from tenure.core.declaration import Effect
+from tenure.core.links import fetchable_in, found_in
+from tenure.core.matching import canonical
+from tenure.core.policy import Policy
+from tenure.core.seen import Seen
+from tenure.core.values import Json, leaves, to_json
+from tenure.core.vouching_spec import slot
+
+_LONGEST_QUOTED = 200
+
+
+def quoted(value: str) -> str:
+    return to_json(value if len(value) <= _LONGEST_QUOTED else value[:_LONGEST_QUOTED] + "…")
+
+
+def links_in(arguments: Json, effect: Effect) -> Iterator[str]:
+    for name, value in arguments.items():
+        only_looks = effect is Effect.READ and not is_link(name)
+        for text in _texts(value):
+            yield from fetchable_in(text) if only_looks else found_in(text)
+
+
+def _texts(value: object) -> Iterator[str]:
+    """Keys too, for a mapping can hold a recipient on either side."""
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list | tuple):
+        for item in value.items() if isinstance(value, dict) else value:
+            yield from _texts(item)
+
+
+def unvouched_place(
+    places: Iterable[str], effect: Effect, policy: Policy, seen: Seen
+) -> str | None:
+    slots, allow = [slot(policy.name, name) for name in policy.checked], policy.allow_for(effect)
+    return next((place for place in places if not seen.vouches(place, slots, allow)), None)
+
+
+def unvouched_argument(
+    names: Iterable[str], arguments: Json, effect: Effect, policy: Policy, seen: Seen
+) -> str | None:
+    allow = policy.allow_for(effect)
+    for name in names:
+        for value in policy.values_of(name, arguments):
+            if not seen.vouches(value, [slot(policy.name, name)], allow):
+                return f"nobody vouched for {quoted(value)} as its {name}"
+    return None
+
+
+def secret_at_risk(places: Sequence[str], arguments: Json, seen: Seen) -> str | None:
+    """Some data is not for everybody who is vouched for. With no `places`, anybody may get it."""
+    wholes = set(map(canonical, places))
+    if seen.audience is not None and not (wholes and wholes <= seen.audience):
+        return "this run has read sensitive data, which may go only to a place in its own record"
+    is_named = wholes and all(map(seen.vouched.covers, wholes))
+    if not is_named and carries_code(leaves(arguments), seen.codes):
+        return "it may carry a code that this run read, to somebody whom the goal does not name"
+    return None
+
+
+def places_of(action: Action, arguments: Json, policy: Policy) -> list[str]:
+    places = [place for place in action.destinations if place]
+    if not policy.built_in and (places or not policy.rule.internal):
+        places += links_in(arguments, action.effect)
+    return places
+
+
+def leads_anywhere(action: Action, policy: Policy) -> bool:
+    """Whether it carries something out, to a place that the declaration does not tell."""
+    stays_inside = policy.built_in or policy.rule.internal
+    carries_nothing = action.effect in (Effect.READ, Effect.DELETE)
+    return not (any(action.destinations) or stays_inside or carries_nothing)
