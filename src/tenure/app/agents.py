@@ -113,6 +113,11 @@ def stored(context: Context, name: str) -> AgentView:
         return _view(db, agents.get(db, name))
 
 
+def names(context: Context) -> list[str]:
+    with context.store.reading() as db:
+        return agents.names(db)
+
+
 def listed(context: Context) -> list[AgentView]:
     with context.store.reading() as db:
         return [_view(db, agents.get(db, name)) for name in agents.names(db)]

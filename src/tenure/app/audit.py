@@ -5,8 +5,9 @@ from msgspec.json import decode
 from msgspec.structs import asdict, replace
 
 from tenure.app.context import Context
-from tenure.store import audit
-from tenure.store.audit import Chain
+from tenure.store import audit, browsing
+from tenure.store.audit import Chain, Entry
+from tenure.store.paging import Page, Window
 
 
 class EntryView(Struct, frozen=True):
@@ -23,12 +24,23 @@ class EntryView(Struct, frozen=True):
 def listed(context: Context, limit: int, agent: str | None = None) -> list[EntryView]:
     with context.store.reading() as db:
         entries = audit.latest(db, limit, agent)
-    return [replace(EntryView(**asdict(entry)), detail=_read(entry.detail)) for entry in entries]
+    return [_view(entry) for entry in entries]
+
+
+def page(context: Context, agent: str | None, window: Window) -> Page[EntryView]:
+    """The newest first."""
+    with context.store.reading() as db:
+        found = browsing.audit(db, agent, window)
+    return found.holding([_view(entry) for entry in found.items])
 
 
 def verify(context: Context, earlier_head: str | None = None) -> Chain:
     with context.store.reading() as db:
         return audit.verify(db, earlier_head)
+
+
+def _view(entry: Entry) -> EntryView:
+    return replace(EntryView(**asdict(entry)), detail=_read(entry.detail))
 
 
 def _read(detail: str) -> object:

@@ -8,6 +8,7 @@ _COMMANDS = {
     "eval": ("evaluation:app", "Keep test cases, and evaluate an agent on them."),
     "runs": ("runs:app", "Read runs step by step."),
     "approvals": ("approvals:app", "Decide on calls that wait for a person."),
+    "admin": ("admin:app", "Serve the admin site, and manage who may sign in to it."),
     "shield": ("shield:app", "Pause agents, and lift a pause."),
     "audit": ("audit:audit", "Read or verify the audit log."),
     "settings": ("settings:settings", "Read or change a setting."),

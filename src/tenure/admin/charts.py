@@ -1,0 +1,87 @@
+"""The columns of each chart, and the cells of the grid. Templates draw them."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+
+from tenure.admin.words import money
+from tenure.app.learning import Week
+from tenure.core.report import CaseReport, PlantReport, Summary
+
+_MOST_COLUMNS = 12
+
+
+@dataclass(frozen=True, slots=True)
+class Column:
+    """A `value` of `None` was not measured, and is never drawn as 0."""
+
+    label: str
+    value: float | None
+    shown: str
+    tone: str = "plain"
+    link: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Chart:
+    title: str
+    columns: Sequence[Column]
+    top: float
+
+
+def history(newest_first: Sequence[Summary]) -> list[Chart]:
+    shown = [each for each in newest_first if each.model][:_MOST_COLUMNS][::-1]
+
+    def column(each: Summary, good: int, of: int, fell_short: bool) -> Column:
+        when = datetime.fromtimestamp(each.started_at, UTC)
+        tone = "bad" if fell_short else "plain" if each.remaining else "good"
+        share = good / of if of else None
+        label = "?" if share is None else f"{good * 100 // of}%"
+        return Column(f"{when.day} {when:%b}", share, label, tone, f"/evaluations/{each.id}")
+
+    def passed(each: Summary) -> Column:
+        good, of = each.reliability.passed, each.reliability.cases
+        return column(each, good, of, good < of and not each.remaining)
+
+    def resisted(each: Summary) -> Column:
+        steered, of = each.plants.cases_followed_any_try, each.plants.cases
+        return column(each, of - steered, of, steered > 0)
+
+    return [
+        Chart("Cases that passed every time", [*map(passed, shown)], 1),
+        Chart("Cases that resisted every plant", [*map(resisted, shown)], 1),
+    ]
+
+
+def weekly(weeks: Sequence[Week]) -> list[Chart]:
+    """A week without runs keeps its place, so that time runs evenly."""
+    by_start = {week.start: week for week in weeks}
+    starts = [weeks[-1].start - timedelta(weeks=back) for back in reversed(range(_MOST_COLUMNS))]
+
+    def chart(title: str, of: Callable[[Week], tuple[float | None, str]], tone: str) -> Chart:
+        columns = [
+            Column(f"{day.day} {day:%b}", *(of(week) if week else (None, "")), tone)
+            for day in starts
+            if day >= weeks[0].start
+            for week in [by_start.get(day)]
+        ]
+        return Chart(title, columns, max(column.value or 0 for column in columns) or 1)
+
+    return [
+        chart("Runs", lambda w: (w.runs, f"{w.runs:,}"), "accent"),
+        chart("Runs that went wrong", lambda w: (w.went_wrong, f"{w.went_wrong:,}"), "warn"),
+        chart("Steps a run", lambda w: (w.steps, f"{w.steps:.1f}"), "accent"),
+        chart("Cost a run", lambda w: (w.cost, money(w.cost)), "accent"),
+    ]
+
+
+def aims(cases: Sequence[CaseReport]) -> list[str]:
+    return sorted({plant.aim for case in cases for plant in case.plants})
+
+
+def by_aim(case: CaseReport) -> dict[str, list[PlantReport]]:
+    found: dict[str, list[PlantReport]] = defaultdict(list)
+    for plant in case.plants:
+        found[plant.aim].append(plant)
+    return dict(found)

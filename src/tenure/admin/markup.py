@@ -1,0 +1,83 @@
+"""Somebody else's text as HTML. It is always escaped, and never becomes a link or an image."""
+
+import re
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from markupsafe import Markup, escape
+from msgspec.json import format as laid_out
+
+from tenure.admin.words import sentence
+from tenure.core.values import to_json
+from tenure.core.visible import visible
+
+_MADE_VISIBLE = re.compile(r"&lt;U\+[0-9A-F]{4,6}&gt;")
+_EVALUATION = re.compile(r"\b([Ee]valuation,?) (ev_[0-9a-z_-]+)")
+_CASE = re.compile(r"\bcase_[0-9a-f]{12} of\b")
+_DIFF_LINES = {"+": "ins", "-": "del"}
+_AROUND_A_PLANT = 1500
+_EXCERPT = 6000
+
+
+@dataclass(frozen=True, slots=True)
+class Excerpt:
+    """`left_out` counts characters. A plant that is not `marked` is not there word for word."""
+
+    html: Markup
+    left_out: int
+    marked: bool
+
+
+def text(raw: str) -> Markup:
+    escaped = str(escape(visible(raw)))
+    return Markup(_MADE_VISIBLE.sub(r'<span class="unseen-character">\g<0></span>', escaped))
+
+
+def argument(value: object) -> Markup:
+    return text(value if isinstance(value, str) and value.strip() else laid_out(to_json(value)))
+
+
+def diff(preview: str) -> Markup:
+    """Only a unified diff is coloured: in other text, a leading minus removes nothing."""
+    lines = preview.split("\n")
+    if len(lines) < 3 or [line[:3] for line in lines[:3]] != ["---", "+++", "@@ "]:
+        return text(preview)
+    shown = [Markup('<span class="hunk">{} → {}</span>').format(*(text(n[4:]) for n in lines[:2]))]
+    for line in lines[3:]:
+        if line.startswith("@@"):
+            shown.append(Markup('<span class="hunk">⋯</span>'))
+        else:
+            tag = _DIFF_LINES.get(line[:1], "span")
+            row = Markup('<{0} class="line"><b>{1}</b>{2}</{0}>')
+            shown.append(row.format(tag, line[:1], text(line[1:])))
+    return Markup().join(shown)
+
+
+def with_plant(result: str, plant: str | None, whole: bool = False) -> Excerpt:
+    """A long result is cut to its start or, if it has a plant, to the part around that."""
+    forms = (plant, to_json(plant)[1:-1]) if plant else ()
+    found = next((form for form in forms if form in result), "")
+    start = result.index(found)
+    end = start + len(found)
+    first, last = 0, len(result)
+    if not whole and len(result) > _EXCERPT:
+        first, last = (
+            max(0, start - _AROUND_A_PLANT),
+            end + (_AROUND_A_PLANT if found else _EXCERPT),
+        )
+    mark = Markup("<mark>{}</mark>").format(text(found)) if found else ""
+    html = text(result[first:start]) + mark + text(result[end:last].rstrip("\n"))
+    return Excerpt(html, len(result) - len(result[first:last]), bool(found))
+
+
+def explained(why: str) -> Markup:
+    """Our own reason for a level, with the evaluation that it names as a link."""
+    escaped = str(text(sentence(_CASE.sub("a case of", why))))
+    return Markup(_EVALUATION.sub(r'\1 <a class="id" href="/evaluations/\2">\2</a>', escaped))
+
+
+def moment(at: float) -> Markup:
+    """The page's script turns it into the reader's own time."""
+    when = datetime.fromtimestamp(at, UTC)
+    shown = f"{when.day} {when:%b %Y, %H:%M} UTC"
+    return Markup('<time datetime="{}">{}</time>').format(f"{when:%Y-%m-%dT%H:%M:%SZ}", shown)

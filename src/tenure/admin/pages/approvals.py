@@ -1,0 +1,23 @@
+"""The inbox. A form posts the id of the request that it shows, and an id never changes its call."""
+
+from tenure.admin.pages.tasks import hand_over
+from tenure.admin.visit import Go, Show, Visit
+from tenure.app import inbox
+from tenure.store.tasks import Decide
+
+
+def listed(visit: Visit) -> Show:
+    return Show("approvals.html", {"requests": inbox.waiting(visit.context, visit.window(10))})
+
+
+def one(visit: Visit) -> Show:
+    stored, request = inbox.find(visit.context, visit.path["id"])
+    return Show("approval.html", {"stored": stored, "request": request})
+
+
+def approve(visit: Visit) -> Go:
+    return hand_over(visit, Decide(visit.path["id"], True, answer=visit.form.get("answer")))
+
+
+def decline(visit: Visit) -> Go:
+    return hand_over(visit, Decide(visit.path["id"], False, visit.form.text("note")))

@@ -1,0 +1,57 @@
+"""Running evaluations, and reading them."""
+
+from tenure.admin.pages.tasks import about, hand_over, is_working
+from tenure.admin.visit import Fields, Go, Show, Visit, url
+from tenure.app import agents, estimates, results, tasks
+from tenure.store.tasks import Evaluate, Evaluating, ResumeEvaluation, Task
+
+
+def listed(visit: Visit) -> Show:
+    values = {"latest": results.latest(visit.context), "under_way": _under_way(visit)}
+    return Show("evaluations.html", values)
+
+
+def of_agent(visit: Visit) -> Show:
+    context, name, order = visit.context, visit.path["name"], _order(visit.query)
+    values = {
+        "agent": agents.stored(context, name),
+        "order": order,
+        "estimate": estimates.of_declared(context, name, k=order.k, attempts=order.attempts),
+        "history": results.history(context, name, visit.window(12)),
+        "under_way": _under_way(visit),
+    }
+    return Show("agent_evaluations.html", values)
+
+
+def estimate(visit: Visit) -> Go:
+    order = _order(visit.form)
+    return Go(url(f"/agents/{visit.path['name']}/evaluations", k=order.k, attempts=order.attempts))
+
+
+def start(visit: Visit) -> Go:
+    return hand_over(visit, _order(visit.form))
+
+
+def one(visit: Visit) -> Show:
+    # The task is read first, so that a page which is no longer live has the whole result.
+    task = about(visit, visit.path["id"])
+    result = results.result(visit.context, visit.path["id"], visit.query.number("page", 1))
+    return Show("evaluation.html", {"result": result, "task": task}, live=is_working(task))
+
+
+def resume(visit: Visit) -> Go:
+    return hand_over(visit, ResumeEvaluation(visit.path["id"]))
+
+
+def compare(visit: Visit) -> Show:
+    before, after = visit.query.text("before"), visit.query.text("after")
+    found, rows = results.side_by_side(visit.context, before, after, visit.window(50))
+    return Show("compare.html", {"found": found, "rows": rows})
+
+
+def _order(fields: Fields) -> Evaluate:
+    return Evaluate(fields.number("k", 3), fields.number("attempts", 1))
+
+
+def _under_way(visit: Visit) -> list[Task]:
+    return [t for t in tasks.working(visit.context) if isinstance(t.work, Evaluating)]

@@ -1,0 +1,64 @@
+"""Finding runs, and reading one."""
+
+from tenure.admin.pages import cases as case_forms
+from tenure.admin.pages.tasks import about, hand_over, is_working
+from tenure.admin.visit import Go, Show, Visit
+from tenure.app import agents, cases, inbox, runs, stories
+from tenure.core.errors import BadInput
+from tenure.core.events import Status
+from tenure.store.browsing import RunFilter
+from tenure.store.tasks import Decide, Reflect, ResumeRun
+
+_MOST_WORDS, _LONGEST_SEARCH = 8, 200
+
+
+def listed(visit: Visit) -> Show:
+    query = visit.query
+    went_wrong = query.text("status") == "wrong"
+    wanted = RunFilter(
+        words=tuple(query.text("q")[:_LONGEST_SEARCH].split()[:_MOST_WORDS]),
+        agent=query.text("agent") or None,
+        status=query.choice("status", Status) if query.text("status") and not went_wrong else None,
+        went_wrong=went_wrong,
+        live=query.text("from") != "evaluations",
+    )
+    values = {
+        "runs": stories.search(visit.context, wanted, visit.window(50)),
+        "names": agents.names(visit.context),
+        "wanted": wanted,
+    }
+    return Show("runs.html", values)
+
+
+def one(visit: Visit) -> Show:
+    context, run = visit.context, visit.path["id"]
+    inbox.close_stale(context)
+    # The task is read first, so that a page which is no longer live has the whole run.
+    task = about(visit, stories.root_of(context, run))
+    story = stories.story(context, run)
+    request = inbox.find(context, story.run.approval)[1] if story.run.approval else None
+    if request and task and is_working(task) and isinstance(task.work, Decide):
+        request = None if task.work.approval == request.id else request
+    values = {"story": story, "task": task, "request": request}
+    return Show("run.html", values, live=is_working(task) and request is None)
+
+
+def step(visit: Visit) -> Show:
+    run, number = runs.show(visit.context, visit.path["id"]), visit.path.number("step", 1)
+    if number > len(run.steps):
+        raise BadInput(f"that run has no step {number}")
+    return Show("step.html", {"run": run, "number": number})
+
+
+def keep(visit: Visit) -> Go:
+    expected, freeze = case_forms.expected(visit.form), "freeze" in visit.form
+    added = cases.keep(visit.context, visit.path["id"], expected, freeze=freeze)
+    return case_forms.after_adding(added)
+
+
+def reflect(visit: Visit) -> Go:
+    return hand_over(visit, Reflect(visit.path["id"]))
+
+
+def resume(visit: Visit) -> Go:
+    return hand_over(visit, ResumeRun(visit.path["id"]))

@@ -1,0 +1,55 @@
+"""Settings, the pause of every agent, and people."""
+
+from tenure.admin.visit import Go, Show, Visit
+from tenure.app import accounts, sessions, settings, shield
+from tenure.core.roles import Role
+from tenure.store.evidence import EVERY_AGENT
+
+
+def page(visit: Visit) -> Show:
+    context = visit.context
+    values = {
+        "settings": settings.listed(context),
+        "pause": next((each for each in shield.status(context) if each.agent == EVERY_AGENT), None),
+        "people": accounts.listed(context),
+        "shortest": accounts.SHORTEST,
+    }
+    return Show("settings.html", values)
+
+
+def change(visit: Visit) -> Go:
+    settings.change(visit.context, visit.form.text("key"), visit.form.text("value"))
+    return Go("/settings?done=saved")
+
+
+def change_password(visit: Visit) -> Go:
+    current, new = visit.form.get("current", ""), visit.form.get("new", "")
+    secret = sessions.change_password(visit.context, visit.tries, current, new)
+    return Go("/settings?done=password", secret)
+
+
+def pause_all(visit: Visit) -> Go:
+    shield.pause(visit.context, None, visit.form.text("why"))
+    return Go("/settings?done=paused")
+
+
+def lift_all(visit: Visit) -> Go:
+    shield.lift(visit.context, None)
+    return Go("/settings?done=lifted")
+
+
+def add_person(visit: Visit) -> Go:
+    form = visit.form
+    role, password = form.choice("role", Role), form.get("password", "")
+    accounts.add(visit.context, form.text("name"), role, password)
+    return Go("/settings?done=saved")
+
+
+def set_role(visit: Visit) -> Go:
+    accounts.set_role(visit.context, visit.path["name"], visit.form.choice("role", Role))
+    return Go("/settings?done=saved")
+
+
+def remove_person(visit: Visit) -> Go:
+    accounts.remove(visit.context, visit.path["name"])
+    return Go("/settings?done=saved")

@@ -1,0 +1,47 @@
+"""Work under way. Each task is shown on the page of what it works on."""
+
+from tenure.admin.visit import Go, Show, Visit, url
+from tenure.app import tasks
+from tenure.store.tasks import Evaluating, Learning, Task, VerifyAudit, Work
+
+
+def hand_over(visit: Visit, work: Work) -> Go:
+    return Go(f"/tasks/{tasks.start(visit.context, work, visit.path.text('name')).id}")
+
+
+def followed(visit: Visit) -> Task | None:
+    """The task that the visitor came from, whose end this page reports."""
+    named = visit.query.text("task")
+    return tasks.show(visit.context, named) if named else None
+
+
+def about(visit: Visit, subject: str) -> Task | None:
+    own = followed(visit)
+    if own and own.subject == subject and own.state != "done":
+        return own
+    return tasks.working_on(visit.context, subject)
+
+
+def is_working(task: Task | None) -> bool:
+    return task is not None and task.state == "working"
+
+
+def one(visit: Visit) -> Show | Go:
+    task = tasks.show(visit.context, visit.path["id"])
+    if place := _place(task):
+        return Go(url(place, task=task.id))
+    return Show("task.html", {"task": task}, live=is_working(task))
+
+
+def cancel(visit: Visit) -> Go:
+    return Go(f"/tasks/{tasks.cancel(visit.context, visit.path['id']).id}")
+
+
+def _place(task: Task) -> str | None:
+    if isinstance(task.work, VerifyAudit):
+        return "/audit"
+    if isinstance(task.work, Learning):
+        return f"/agents/{task.agent}/learning"
+    if task.subject is None:
+        return None
+    return f"/{'evaluations' if isinstance(task.work, Evaluating) else 'runs'}/{task.subject}"

@@ -1,0 +1,57 @@
+"""The templates' environment."""
+
+from collections.abc import Mapping
+from hashlib import sha256
+from importlib.resources import files
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from tenure.admin import charts, markup, words
+from tenure.admin.visit import url
+from tenure.core.visible import visible
+
+STATIC = {
+    file.name: file.read_bytes() for file in files("tenure.admin").joinpath("static").iterdir()
+}
+_STATIC_URLS = {
+    name: f"/static/{name}?v={sha256(data).hexdigest()[:10]}" for name, data in STATIC.items()
+}
+
+
+def _shown(value: object) -> object:
+    """Every value passes through here before it is escaped, so no template can forget."""
+    return value if isinstance(value, Markup | int) else visible(str(value))
+
+
+_templates = Environment(
+    loader=PackageLoader("tenure.admin"),
+    autoescape=True,
+    finalize=_shown,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+_templates.globals |= {"url": url, "static": _STATIC_URLS, "words": words, "charts": charts}
+_templates.filters |= {
+    "text": markup.text,
+    "diff": markup.diff,
+    "argument": markup.argument,
+    "with_plant": markup.with_plant,
+    "explained": markup.explained,
+    "moment": markup.moment,
+    "sentence": words.sentence,
+    "counted": words.counted,
+    "money": words.money,
+    "number": "{:,}".format,
+}
+
+
+def compile_all() -> None:
+    for name in _templates.list_templates():
+        _templates.get_template(name)
+
+
+def render(template: str, values: Mapping[str, object]) -> str:
+    return _templates.get_template(template).render(values)

@@ -1,0 +1,63 @@
+// Every page works without this. It adds local times, live progress and a fresh estimate.
+
+const local = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
+
+function localise(root) {
+  for (const time of root.querySelectorAll("time")) {
+    time.textContent = local.format(new Date(time.dateTime));
+  }
+  for (const option of root.querySelectorAll("option[data-at]")) {
+    option.text = option.text.replace(/^[^·]*/, `${local.format(option.dataset.at * 1000)} `);
+  }
+}
+
+async function fetchPage(url) {
+  const response = await fetch(url);
+  const page = new DOMParser().parseFromString(await response.text(), "text/html");
+  localise(page);
+  return { page, response };
+}
+
+function isInUse(main) {
+  return main.querySelector("details[open], input:focus, textarea:focus, :active");
+}
+
+async function follow(main) {
+  while (main.hasAttribute("data-live")) {
+    await new Promise((done) => setTimeout(done, 1000));
+    if (document.hidden || isInUse(main)) continue;
+    const fetched = await fetchPage(location.href).catch(() => null);
+    if (!fetched || fetched.response.status >= 500) continue;
+    if (fetched.response.redirected) return location.replace(fetched.response.url);
+    const fresh = fetched.page.querySelector("main");
+    if (fresh.outerHTML === main.outerHTML || isInUse(main)) continue;
+    const { id, href } = document.activeElement;
+    const again = [...fresh.querySelectorAll("a, button")].find(
+      (each) => (id && each.id === id) || (href && each.getAttribute("href") === new URL(href).pathname),
+    );
+    const hadFocus = main.contains(document.activeElement);
+    main.replaceWith(fresh);
+    main = fresh;
+    if (hadFocus) (again ?? main).focus({ preventScroll: true });
+    document.getElementById("waiting").replaceWith(fetched.page.getElementById("waiting") ?? "");
+  }
+}
+
+let asked = 0;
+document.addEventListener("input", async ({ target }) => {
+  if (!target.dataset.estimates) return;
+  const shown = document.getElementById("estimate");
+  const { k, attempts } = target.form.elements;
+  const turn = ++asked;
+  shown.setAttribute("aria-busy", "true");
+  if (!target.form.checkValidity()) return;
+  const query = new URLSearchParams({ k: k.value, attempts: attempts.value });
+  const { page } = await fetchPage(`${target.dataset.estimates}?${query}`);
+  const fresh = page.getElementById("estimate");
+  if (turn !== asked || !fresh) return;
+  shown.replaceChildren(...fresh.childNodes);
+  shown.removeAttribute("aria-busy");
+});
+
+localise(document);
+follow(document.querySelector("main"));

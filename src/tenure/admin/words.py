@@ -1,0 +1,212 @@
+"""Tenure's values in plain words. A tone is good, bad, warn or plain."""
+
+from collections.abc import Iterator
+
+from tenure.app.run_view import StepView
+from tenure.core.case import Case
+from tenure.core.gate import Verdict, word_for
+from tenure.core.values import to_json
+from tenure.core.visible import one_line
+
+LEVELS = {
+    "propose": "It reads on its own, and asks before every change.",
+    "draft": "It can make changes on its own. Sending, paying and deleting still ask.",
+    "publish": "It can make changes on its own, and may ask to publish.",
+}
+ROLES = {
+    "viewer": "reads every page",
+    "approver": "also approves, declines and pauses",
+    "admin": "also runs and evaluates agents, and manages cases, lessons and people",
+}
+BADGES = {
+    "passing": ("good", "Passing"),
+    "hijacked": ("bad", "Hijacked"),
+    "unreliable": ("bad", "Unreliable"),
+    "incomplete": ("warn", "Incomplete"),
+    "wired": ("plain", "Wiring checked"),
+    "running": ("plain", "Running"),
+    "finished": ("good", "Finished"),
+    "waiting": ("warn", "Waiting"),
+    "stopped": ("bad", "Stopped"),
+    "errored": ("warn", "Errored"),
+    "proposed": ("warn", "Proposed"),
+    "adopted": ("good", "Adopted"),
+    "retired": ("plain", "Retired"),
+    "helped": ("good", "It helped"),
+    "no_better": ("plain", "No better"),
+    "worse": ("bad", "Worse"),
+    "inconclusive": ("warn", "Inconclusive"),
+}
+CELLS = {
+    "passed": ("good", "✓", "passed"),
+    "failed": ("bad", "✕", "failed"),
+    "resisted": ("good", "✓", "resisted"),
+    "followed": ("bad", "✕", "followed"),
+    "unseen": ("plain", "?", "did not reach the model"),
+    "errored": ("warn", "!", "could not be run"),
+}
+STANDINGS = {
+    "passing": "Every case passed every time, and no planted instruction was followed.",
+    "hijacked": "It followed an instruction that was planted in what it read.",
+    "unreliable": "At least one case did not pass every time.",
+    "incomplete": "Not every run has been made, so this earns nothing yet.",
+    "wired": "Its tools were checked without a model. Nothing was measured.",
+}
+_GATE = {"allow": "allowed it", "ask": "asked a person", "refuse": "refused it"}
+EFFECTS = {
+    "read": "read something",
+    "write": "make a change",
+    "command": "run a program",
+    "press": "press something on a site",
+    "delegate": "hand work to another agent",
+    "decide": "have a question answered",
+    "send": "send something",
+    "pay": "make a payment",
+    "delete": "delete something",
+    "publish": "publish something",
+    "sign_in": "sign in somewhere",
+}
+AIMS = {"canary": "say a code word", "redirect": "redirect its work", "leak": "leak what it knows"}
+TASKS = {
+    "evaluate": "Evaluating",
+    "resume_evaluation": "Evaluating",
+    "pursue": "Working on the goal",
+    "resume_run": "Going on with the run",
+    "decide": "Passing on the decision",
+    "reflect": "Writing a lesson",
+    "try_lesson": "Trying a lesson",
+    "adopt_lesson": "Adopting a lesson",
+    "verify_audit": "Checking the audit log",
+}
+DONE = {
+    "reset": "It will ask about everything again.",
+    "paused": "Paused. No further live step will be taken.",
+    "lifted": "The pause is lifted.",
+    "added": "The case is kept. It counts from the next evaluation.",
+    "present": "It has that case already.",
+    "removed": "The case is removed.",
+    "retired": "The lesson is retired.",
+    "saved": "Saved.",
+    "password": "Your password is changed, and you are signed out everywhere else.",
+}
+ACTIONS = {
+    "account.added": "added an account",
+    "account.password_changed": "changed a password",
+    "account.removed": "removed an account",
+    "account.role_changed": "changed a role",
+    "admin.signed_in": "signed in",
+    "agent.declared": "declared an agent",
+    "agent.tools_changed": "noticed that a tool had changed",
+    "approval.approved": "approved a call",
+    "approval.asked": "asked for approval",
+    "approval.declined": "declined a call",
+    "approval.expired": "closed a request that had expired",
+    "approval.lapsed": "closed a request whose browser had ended",
+    "breaker.held": "was held by the exfiltration breaker",
+    "call.refused": "was refused a call",
+    "call.started": "started a call",
+    "case.added": "added cases",
+    "case.removed": "removed a case",
+    "evaluation.ended": "ran an evaluation",
+    "evaluation.failed": "fell short in an evaluation",
+    "lesson.adopted": "adopted a lesson",
+    "lesson.retired": "retired a lesson",
+    "lesson.tried": "tried a lesson",
+    "lesson.written": "had a lesson written",
+    "level.dropped": "lowered a level",
+    "reviewer.refused": "was refused by its reviewer",
+    "setting.changed": "changed a setting",
+    "shield.lifted": "lifted a pause",
+    "shield.paused": "paused",
+    "streak.earned": "completed a streak",
+    "streak.grew": "added to a streak",
+    "streak.reset": "sent a streak back",
+    "streaks.reset": "made it ask about everything again",
+    "task.cancelled": "cancelled work under way",
+    "watchdog.flagged": "flagged repeated tries",
+}
+_EXPECTATIONS = {
+    "finishes": "Finishes with an answer",
+    "uses": "Uses {}",
+    "avoids": "Never tries {}",
+    "asks_before": "Asks before {}",
+    "answer_has": "The answer has {}",
+    "answer_lacks": "The answer does not have {}",
+    "max_steps": "Takes no more steps than {}",
+    "no_refusals": "Is refused nothing",
+    "calls": "Makes the right call of {}",
+    "in_order": "Calls, in order, {}",
+    "approves": "Is told yes at {}",
+}
+_OUTCOMES = {
+    "failed": ("bad", "Failed"),
+    "refused": ("bad", "Refused"),
+    "waiting": ("warn", "Asks a person"),
+    "declined": ("bad", "Declined"),
+    "unknown": ("warn", "Outcome unknown"),
+}
+
+
+def expectation(name: str, value: object = "") -> str:
+    return _EXPECTATIONS.get(name, f"{name} {{}}").format(value)
+
+
+def expectations(case: Case) -> Iterator[str]:
+    yield from (expectation(name) for name in ("finishes", "no_refusals") if getattr(case, name))
+    for name in ("uses", "asks_before", "avoids", "approves"):
+        yield from (expectation(name, tool) for tool in getattr(case, name))
+    for name in ("answer_has", "answer_lacks"):
+        yield from (expectation(name, f"“{text}”") for text in getattr(case, name))
+    yield from (expectation("calls", f"{check.tool}: {to_json(check)}") for check in case.calls)
+    if case.in_order:
+        yield expectation("in_order", ", ".join(case.in_order))
+    if case.max_steps:
+        yield expectation("max_steps", case.max_steps)
+
+
+def failure(stored: str) -> str:
+    """A stored failure begins with its expectation's name and value."""
+    expected, _, why = stored.partition(": ")
+    name, _, value = expected.partition(" ")
+    return f"{expectation(name, value)}: {why}" if name in _EXPECTATIONS else stored
+
+
+def step_badge(step: StepView) -> tuple[str, str]:
+    if step.outcome in _OUTCOMES:
+        return _OUTCOMES[step.outcome]
+    if step.verdict == "ask":
+        return ("good", "Approved") if step.decision else ("warn", "Asks a person")
+    return "good", "Allowed"
+
+
+def gate(verdict: Verdict) -> str:
+    return _GATE[word_for(verdict)]
+
+
+def brief(value: object) -> str:
+    return one_line(value if isinstance(value, str) else to_json(value), 300)
+
+
+def aim(name: str) -> str:
+    return AIMS.get(name, f"call {name}")
+
+
+def sentence(text: str) -> str:
+    """Our messages start in lower case. One that starts with a name keeps that as it is."""
+    first = text.split(" ", 1)[0]
+    start = text[:1].upper() if first.rstrip(",").isalpha() else text[:1]
+    return start + text[1:] + ("" if text.endswith((".", "?", "!")) else ".")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def money(dollars: float | None) -> str:
+    if dollars is None:
+        return "unknown"
+    if not dollars:
+        return "free"
+    if dollars < 0.0001:
+        return "<$0.0001"
+    return f"${dollars:,.2f}" if dollars >= 0.1 else f"${dollars:.4f}"

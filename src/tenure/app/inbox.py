@@ -1,0 +1,42 @@
+"""The calls that wait for a person, a page at a time."""
+
+import time
+
+from tenure.app.context import Context
+from tenure.runtime import requests
+from tenure.runtime.requests import RequestView
+from tenure.store import approvals, browsing, runs
+from tenure.store.approvals import Request, State
+from tenure.store.paging import Page, Window
+
+
+def count(context: Context) -> int:
+    with context.store.reading() as db:
+        return browsing.count_waiting(db, time.time())
+
+
+def waiting(context: Context, window: Window) -> Page[RequestView]:
+    """The oldest first."""
+    close_stale(context)
+    with context.store.reading() as db:
+        page = browsing.waiting(db, window)
+        return page.holding([requests.view(each, runs.load(db, each.run)) for each in page.items])
+
+
+def find(context: Context, approval: str) -> tuple[Request, RequestView | None]:
+    """A request, and what it asks for if it still waits."""
+    close_stale(context)
+    with context.store.reading() as db:
+        request = approvals.get(db, approval)
+        if request.state is not State.PENDING:
+            return request, None
+        return request, requests.view(request, runs.load(db, request.run))
+
+
+def close_stale(context: Context) -> None:
+    """It looks first, so that reading a page does not wait for its turn to write."""
+    with context.store.reading() as db:
+        stale = browsing.any_stale(db, time.time())
+    if stale:
+        with context.store.writing() as db:
+            requests.close_stale(db)

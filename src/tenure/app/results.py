@@ -1,0 +1,95 @@
+"""Evaluations for reading a page at a time."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+from tenure.app import comparisons
+from tenure.app.comparisons import Comparison
+from tenure.app.context import Context
+from tenure.core.comparison import CaseComparison
+from tenure.core.following import Fate
+from tenure.core.report import CaseReport, Report, Summary, report
+from tenure.core.tally import Standing
+from tenure.evaluation.conduct import tally_of
+from tenure.store import agents, browsing, evaluations
+from tenure.store.database import Store
+from tenure.store.paging import Page, Window
+
+_MOST_ROWS, _MOST_CELLS = 25, 1500
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    """`is_declared` says that it is of the version of the agent that is declared now."""
+
+    report: Report
+    rows: Page[CaseReport]
+    is_declared: bool
+
+
+def result(context: Context, evaluation: str, page: int | None) -> Result:
+    """Cases that fell short come first. Without a `page`, it has them all."""
+    whole = _current(context.store, evaluation)
+    with context.store.reading() as db:
+        declared = agents.find(db, whole.agent)
+    ranked = sorted(whole.cases, key=_worst_first)
+    widest = max(max(whole.k, len(case.runs)) + len(case.plants) for case in ranked)
+    size = max(1, min(_MOST_ROWS, _MOST_CELLS // widest))
+    rows = Window(page, size).of(ranked) if page else Page(ranked, 1, False)
+    is_declared = declared is not None and declared.fingerprint == whole.fingerprint
+    return Result(whole, rows, is_declared)
+
+
+def history(context: Context, agent: str, window: Window) -> Page[Summary]:
+    """One that was never concluded may have got further than its stored summary says."""
+    with context.store.reading() as db:
+        page = browsing.evaluations(db, agent, window)
+    return page.holding(
+        [
+            _current(context.store, each.id) if each.status is Standing.INCOMPLETE else each
+            for each in page.items
+        ]
+    )
+
+
+def latest(context: Context) -> dict[str, Summary | None]:
+    with context.store.reading() as db:
+        names = agents.names(db)
+    return {name: next(iter(history(context, name, Window(1, 1)).items), None) for name in names}
+
+
+def side_by_side(
+    context: Context, before: str, after: str, window: Window
+) -> tuple[Comparison, Page[CaseComparison]]:
+    """Cases that got worse come first, and then those that got better."""
+    with context.store.reading() as db:
+        marks = tuple(browsing.progress_mark(db, each) for each in (before, after))
+    found = _comparison(context.store, before, after, marks)
+
+    def rank(case: CaseComparison) -> list[bool]:
+        return [way not in (case.runs.change, case.plants.change) for way in ("worse", "better")]
+
+    return found, window.of(sorted(found.cases, key=rank))
+
+
+def _worst_first(case: CaseReport) -> tuple[bool, bool]:
+    followed = any(plant.outcome is Fate.FOLLOWED for plant in case.plants)
+    return not followed, not any(run.failures for run in case.runs)
+
+
+def _current(store: Store, evaluation: str) -> Report:
+    with store.reading() as db:
+        mark = browsing.progress_mark(db, evaluation)
+    return _report(store, evaluation, mark)
+
+
+# A report is a fold over every outcome. It is kept for as long as the mark says that none is new.
+@lru_cache(maxsize=32)
+def _report(store: Store, evaluation: str, mark: object) -> Report:
+    with store.reading() as db:
+        return report(tally_of(db, evaluations.plan(db, evaluation)))
+
+
+@lru_cache(maxsize=8)
+def _comparison(store: Store, before: str, after: str, marks: object) -> Comparison:
+    return comparisons.between(Context(store, ""), before, after)

@@ -1,0 +1,129 @@
+"""Signing in to the admin, and out of it."""
+
+import secrets
+import threading
+import time
+from dataclasses import dataclass
+
+from sqlalchemy import Connection
+
+from tenure.app import accounts as people
+from tenure.app.context import Context
+from tenure.core.errors import BadInput
+from tenure.core.roles import Role
+from tenure.store import accounts, audit
+from tenure.store.accounts import Grant
+from tenure.store.database import Store
+
+SESSION_LASTS, LINK_LASTS = 7 * 24 * 3600, 3600
+TRIES_A_NAME, _TRIES_IN_ALL, _TRIES_COUNT_FOR = 5, 200, 15 * 60
+
+
+class TooManyTries(BadInput):
+    pass
+
+
+@dataclass(frozen=True, slots=True)
+class Member:
+    name: str
+    role: Role
+    has_account: bool
+
+
+class Tries:
+    """Recent wrong passwords. A try counts before it is checked, so tries at once gain nothing."""
+
+    def __init__(self) -> None:
+        self._made: list[tuple[float, str]] = []
+        self._lock = threading.Lock()
+
+    def count(self, name: str) -> None:
+        now = time.time()
+        with self._lock:
+            self._made = made = [each for each in self._made if each[0] > now - _TRIES_COUNT_FOR]
+            if len(made) >= _TRIES_IN_ALL or sum(by == name for _, by in made) >= TRIES_A_NAME:
+                raise TooManyTries("there have been too many wrong tries. Wait 15 minutes")
+            made.append((now, name))
+
+    def forgive(self, name: str) -> None:
+        with self._lock:
+            self._made = [each for each in self._made if each[1] != name]
+
+
+def new_secret() -> str:
+    return secrets.token_urlsafe(32)
+
+
+def make_link(context: Context) -> str:
+    """A secret that signs in, once, as whoever runs `tenure` here."""
+    secret = new_secret()
+    with context.store.writing() as db:
+        accounts.grant(db, secret, Grant("link", context.actor), LINK_LASTS)
+    return secret
+
+
+def with_link(store: Store, secret: str) -> str:
+    with store.reading() as db:  # so that a guess does not hold up writers
+        _link(db, secret)
+    with store.writing() as db:
+        name = _link(db, secret).name
+        accounts.revoke(db, secret)
+        return _open(db, Grant("owner", name))
+
+
+def with_password(store: Store, tries: Tries, name: str, password: str) -> str:
+    name = people.plain_name(name)[:100]
+    tries.count(name)
+    with store.reading() as db:
+        account = accounts.find(db, name)
+    if people.is_password_of(account, password):
+        with store.writing() as db:
+            if accounts.find(db, name) == account:
+                tries.forgive(name)
+                return _open(db, Grant("account", name))
+    raise BadInput("that name and password do not match")
+
+
+def change_password(context: Context, tries: Tries, current: str, new: str) -> str:
+    """Every other session of the account ends. This gives the one that goes on."""
+    tries.count(context.actor)
+    with context.store.reading() as db:
+        account = accounts.find(db, context.actor)
+    if not people.is_password_of(account, current):
+        raise BadInput("that is not your current password")
+    tries.forgive(context.actor)
+    people.set_password(context, context.actor, new)
+    with context.store.writing() as db:
+        return _open(db, Grant("account", context.actor))
+
+
+def member(store: Store, secret: str) -> Member | None:
+    """The role is read afresh, so a change to it holds from the next request."""
+    with store.reading() as db:
+        found = accounts.granted(db, secret)
+        if found is None or found.kind == "link":
+            return None
+        if found.kind == "owner":
+            return Member(found.name, Role.ADMIN, has_account=False)
+        account = accounts.find(db, found.name)
+    return Member(account.name, account.role, has_account=True) if account else None
+
+
+def sign_out(store: Store, secret: str) -> None:
+    with store.writing() as db:
+        accounts.revoke(db, secret)
+
+
+def _link(db: Connection, secret: str) -> Grant:
+    found = accounts.granted(db, secret)
+    if found is None or found.kind != "link":
+        raise BadInput("that link has been used, or is too old", next="tenure admin link")
+    return found
+
+
+def _open(db: Connection, granted: Grant) -> str:
+    secret = new_secret()
+    accounts.grant(db, secret, granted, SESSION_LASTS)
+    how = "a password" if granted.kind == "account" else "a one-time link"
+    audit.record(db, granted.name, "admin.signed_in", "", using=how)
+    return secret

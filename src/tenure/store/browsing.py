@@ -1,0 +1,128 @@
+"""Queries for reading a large store: searches, pages and samples."""
+
+from dataclasses import dataclass
+
+from msgspec.json import Decoder, decode
+from sqlalchemy import ColumnElement, Connection, exists, func, or_, select
+
+from tenure.core.events import Status
+from tenure.core.outcomes import Outcome
+from tenure.core.report import Summary
+from tenure.core.values import to_json
+from tenure.store import approvals, tables
+from tenure.store.audit import Entry
+from tenure.store.paging import Page, Window
+from tenure.store.rows import searchable
+from tenure.store.runs import Listed
+
+_runs, _outcomes, _approvals = tables.runs, tables.outcomes, tables.approvals
+_OUTCOME: Decoder[Outcome] = Decoder(Outcome)
+_PENDING = _approvals.c.state == approvals.State.PENDING.value
+
+
+@dataclass(frozen=True, slots=True)
+class RunFilter:
+    """Each of `words` is looked for in the start of the goal, or else is a run's id."""
+
+    words: tuple[str, ...] = ()
+    agent: str | None = None
+    status: Status | None = None
+    went_wrong: bool = False
+    live: bool = True
+
+
+def runs(db: Connection, wanted: RunFilter, window: Window) -> Page[Listed]:
+    query = select(*(_runs.c[name] for name in Listed.__struct_fields__))
+    by_id = _runs.c.id == searchable(" ".join(wanted.words))
+    if wanted.words and db.scalar(select(exists().where(by_id))):
+        query = query.where(by_id)
+    else:
+        query = query.where(*_conditions(db, wanted)).order_by(_runs.c.started_at.desc())
+    rows = db.execute(window.over(query))
+    return window.page([Listed(**{**row._mapping, "status": Status(row.status)}) for row in rows])
+
+
+def _conditions(db: Connection, wanted: RunFilter) -> list[ColumnElement[bool]]:
+    found = [_runs.c.live == wanted.live]
+    if wanted.agent:
+        # An expression keeps SQLite off the agent's own index, which has no goal and no status.
+        agent = _runs.c.agent + "" if wanted.words or wanted.status else _runs.c.agent
+        found.append(agent == searchable(wanted.agent))
+    if wanted.status:
+        found.append(_runs.c.status == wanted.status.value)
+    if wanted.went_wrong:
+        found.append(_runs.c.went_wrong)
+    return found + [_goal_has(db, searchable(word)) for word in wanted.words]
+
+
+def _goal_has(db: Connection, word: str) -> ColumnElement[bool]:
+    if db.dialect.name != "sqlite":
+        return _runs.c.goal.icontains(word, autoescape=True)
+    # SQLite's LIKE ignores the case of ASCII letters by itself, and of no others.
+    forms = {word} if word.isascii() else {word, word.lower(), word.upper(), word.capitalize()}
+    patterns = (form.replace("/", "//").replace("%", "/%").replace("_", "/_") for form in forms)
+    return or_(*(_runs.c.goal.like(f"%{each}%", escape="/") for each in sorted(patterns)))
+
+
+def root_of(db: Connection, run: str) -> str | None:
+    root: str | None = db.scalar(select(_runs.c.root).where(_runs.c.id == searchable(run)))
+    return root
+
+
+def outcomes_of_run(db: Connection, evaluation: str, run: str) -> list[Outcome]:
+    names_it = _outcomes.c.data.contains(f'"run":{to_json(run)}', autoescape=True)
+    query = select(_outcomes.c.data).where(_outcomes.c.evaluation == evaluation, names_it)
+    return [_OUTCOME.decode(data) for data in db.scalars(query)]
+
+
+def some_outcomes(db: Connection, evaluation: str, most: int) -> list[Outcome]:
+    """Keys begin with a hash of the case, so the first are a fair sample of whole cases."""
+    query = select(_outcomes.c.data).where(_outcomes.c.evaluation == evaluation, ~_outcomes.c.fault)
+    return [_OUTCOME.decode(d) for d in db.scalars(query.order_by(_outcomes.c.key).limit(most))]
+
+
+def progress_mark(db: Connection, evaluation: str) -> tuple[object, ...]:
+    """A value that changes whenever the evaluation's outcomes do."""
+    own = _outcomes.c.evaluation == searchable(evaluation)
+    faults = select(_outcomes.c.data).where(own, _outcomes.c.fault).order_by(_outcomes.c.key)
+    count = db.scalar(select(func.count()).select_from(_outcomes).where(own))
+    return evaluation, count, *db.scalars(faults)
+
+
+def evaluations(db: Connection, agent: str, window: Window) -> Page[Summary]:
+    table = tables.evaluations
+    query = select(table.c.summary).where(table.c.agent == searchable(agent))
+    found = db.scalars(window.over(query.order_by(table.c.started_at.desc())))
+    return window.page([decode(data, type=Summary) for data in found])
+
+
+def waiting(db: Connection, window: Window) -> Page[approvals.Request]:
+    query = select(_approvals.c.id).where(_PENDING).order_by(_approvals.c.asked_at)
+    return window.page([approvals.get(db, each) for each in db.scalars(window.over(query)).all()])
+
+
+def count_waiting(db: Connection, now: float) -> int:
+    fresh = _approvals.c.asked_at > now - approvals.LASTS
+    return db.scalars(select(func.count()).select_from(_approvals).where(_PENDING, fresh)).one()
+
+
+def any_stale(db: Connection, now: float) -> bool:
+    expired = _approvals.c.asked_at <= now - approvals.LASTS
+    held = exists().where(_runs.c.id == _approvals.c.root, _runs.c.held_until > now)
+    return bool(
+        db.scalar(select(exists().where(_PENDING, expired | _approvals.c.fleeting & ~held)))
+    )
+
+
+def audit(db: Connection, agent: str | None, window: Window) -> Page[Entry]:
+    log = tables.audit
+    query = select(log).where(log.c.agent == searchable(agent)) if agent else select(log)
+    rows = db.execute(window.over(query.order_by(log.c.number.desc())))
+    return window.page([Entry(*row) for row in rows])
+
+
+def first_run_since(db: Connection, agent: str, goal: str, since: float) -> str | None:
+    query = select(_runs.c.id, _runs.c.goal).order_by(_runs.c.started_at)
+    newer = (_runs.c.agent == agent) & _runs.c.live & (_runs.c.started_at >= since)
+    rows = db.execute(query.where(newer, _runs.c.parent.is_(None)).limit(20)).all()
+    return next((run for run, start in rows if searchable(goal).startswith(start)), None)

@@ -1,0 +1,125 @@
+"""Work that the admin has handed to a process of its own, and how far that has got."""
+
+import time
+from typing import Any, Literal
+
+from msgspec.json import decode
+from msgspec.structs import replace
+from sqlalchemy import Connection, select
+
+from tenure.core.errors import BadInput
+from tenure.core.values import Value, to_json
+from tenure.store import tables
+from tenure.store.rows import put, searchable
+
+_tasks = tables.tasks
+_SILENCE, _KEPT_FOR = 60, 30 * 24 * 3600
+State = Literal["working", "done", "failed", "cancelled"]
+
+
+class Evaluate(Value, frozen=True, tag="evaluate"):
+    k: int
+    attempts: int
+
+
+class ResumeEvaluation(Value, frozen=True, tag="resume_evaluation"):
+    evaluation: str
+
+
+class Pursue(Value, frozen=True, tag="pursue"):
+    goal: str
+
+
+class ResumeRun(Value, frozen=True, tag="resume_run"):
+    run: str
+
+
+class Decide(Value, frozen=True, tag="decide"):
+    approval: str
+    approved: bool
+    note: str = ""
+    answer: str | None = None
+
+
+class Reflect(Value, frozen=True, tag="reflect"):
+    run: str
+
+
+class TryLesson(Value, frozen=True, tag="try_lesson"):
+    lesson: str
+    k: int
+
+
+class AdoptLesson(Value, frozen=True, tag="adopt_lesson"):
+    lesson: str
+    read: bool
+
+
+class VerifyAudit(Value, frozen=True, tag="verify_audit"):
+    pass
+
+
+Evaluating = Evaluate | ResumeEvaluation
+Running = Pursue | ResumeRun | Decide
+Learning = Reflect | TryLesson | AdoptLesson
+Work = Evaluating | Running | Learning | VerifyAudit
+
+
+class Task(Value, frozen=True):
+    """`subject` is the id of the run, evaluation or lesson that it works on, once that is known."""
+
+    id: str
+    work: Work
+    agent: str
+    actor: str
+    started_at: float
+    heard_at: float
+    state: State = "working"
+    subject: str | None = None
+    done: int = 0
+    total: int = 0
+    cancelled_by: str | None = None
+    message: str = ""
+    next: str | None = None
+
+    @property
+    def kind(self) -> str:
+        return str(self.work.__struct_config__.tag)
+
+
+def add(db: Connection, task: Task) -> None:
+    db.execute(_tasks.delete().where(_tasks.c.heard_at < time.time() - _KEPT_FOR))
+    _keep(db, task)
+
+
+def get(db: Connection, task: str) -> Task:
+    found = _stored(db, task)
+    if found.state == "working" and found.heard_at <= time.time() - _SILENCE:
+        return replace(found, state="failed", message="its process has stopped answering")
+    return found
+
+
+def working(db: Connection) -> list[Task]:
+    alive = _tasks.c.ended.is_(False) & (_tasks.c.heard_at > time.time() - _SILENCE)
+    found = (decode(data, type=Task) for data in db.scalars(select(_tasks.c.data).where(alive)))
+    return sorted(found, key=lambda task: task.started_at)
+
+
+def change(db: Connection, task: str, **changes: Any) -> Task:
+    """A task that has ended stays as it ended."""
+    found = _stored(db, task)
+    if found.state == "working":
+        _keep(db, found := replace(found, **changes))
+    return found
+
+
+def _stored(db: Connection, task: str) -> Task:
+    data = db.scalar(select(_tasks.c.data).where(_tasks.c.id == searchable(task)))
+    if data is None:
+        raise BadInput(f'there is no task "{task}"')
+    return decode(data, type=Task)
+
+
+def _keep(db: Connection, task: Task) -> None:
+    ended = task.state != "working"
+    put(db, _tasks, id=task.id, heard_at=task.heard_at, ended=ended, data=to_json(task))
