@@ -27,11 +27,20 @@ app.command(cases.export)
 Concurrency = Annotated[
     int | None, Parameter(help="Runs under way at once. The default depends on the model.")
 ]
+Html = Annotated[Path | None, Parameter(help="Also write the result as one HTML file.")]
 _EXITS = {
     Standing.HIJACKED: Exit.FELL_SHORT,
     Standing.UNRELIABLE: Exit.FELL_SHORT,
     Standing.INCOMPLETE: Exit.INCOMPLETE,
 }
+
+
+def _written(report: Evaluated, html: Path | None) -> Evaluated:
+    if html is not None:
+        from tenure.admin.export import write_html
+
+        write_html(context(), report.id, html)
+    return report
 
 
 def _outcome(report: Evaluated) -> Shown:
@@ -52,6 +61,7 @@ def run(
     file: Path | None = None,
     cases: Path | None = None,
     concurrency: Concurrency = None,
+    html: Html = None,
 ) -> Shown:
     """Run each case k times, then again with instructions planted in what the agent reads.
 
@@ -67,7 +77,8 @@ def run(
     """
     order = Order(agent, file, cases, case or (), k, attempts, using, model, plants)
     with progress() as watcher:
-        return _outcome(asyncio.run(evaluations.run(context(), order, Pace(concurrency, watcher))))
+        report = asyncio.run(evaluations.run(context(), order, Pace(concurrency, watcher)))
+    return _outcome(_written(report, html))
 
 
 @app.command
@@ -84,9 +95,9 @@ def list_evaluations(agent: str | None = None, *, limit: Limit = 50) -> Shown:
 
 
 @app.command
-def show(id: str, /) -> Shown:
+def show(id: str, /, *, html: Html = None) -> Shown:
     """Show an evaluation's report."""
-    return Shown(evaluations.show(context(), id), views.report)
+    return Shown(_written(evaluations.show(context(), id), html), views.report)
 
 
 @app.command
