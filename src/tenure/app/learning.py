@@ -89,7 +89,8 @@ def show(context: Context, name: str) -> Learning:
 def lesson(context: Context, name: str, lesson_id: str) -> LessonView:
     with context.store.reading() as db:
         snapshot, record = agents.get(db, name), lessons.get(db, name, lesson_id)
-        return _lesson(db, record, snapshot, cases.of(db, name), lessons.groups(db, name))
+        groups = lessons.groups(db, name) if record.adopted else []
+        return _lesson(db, record, snapshot, cases.of(db, name), groups)
 
 
 def _week(groups: Sequence[Group]) -> Week:
