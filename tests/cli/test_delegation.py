@@ -1,5 +1,5 @@
 import pytest
-from support.project import NAME, SHOP_TOOLS
+from support.project import NAME, SHOP_TOOLS, wait_for
 from support.scripts import in_turn, obeyed
 from support.server import call, raw
 
@@ -131,3 +131,57 @@ def test_a_new_delegate_is_a_widening(project):
     assert (
         "delegates" in project("agent", "declare", project.write(delegates=["clerk"]), code=2).err
     )
+
+
+PAY = call("refund", iban="DE02", amount=5)
+
+
+@pytest.mark.parametrize("delegates", [[], ["other"]])
+def test_a_delegate_that_was_removed_while_it_waited_does_nothing_more(team, delegates):
+    declare_clerk(team, "other")
+    scripted(team, [HAND_OVER], [PAY, NOTE])
+    waiting = team.run("Help")
+    team.declare(delegates=delegates)
+    run = team.approve(waiting)
+    assert (clerks_run(team, run)["status"], team.effects) == ("stopped", [])
+
+
+def test_a_budget_lowered_while_a_delegate_waited_holds_for_it(team):
+    scripted(team, [HAND_OVER], [PAY, *[NOTE] * 8])
+    waiting = team.run("Help")
+    team.declare(budget={"steps": 3})
+    team.approve(waiting, code=1)
+    assert len(team.effects) == 2
+
+
+def test_an_approval_that_could_not_be_used_in_time_is_asked_for_again(team):
+    (team.folder / "own.py").write_text((team.folder / "shop.py").read_text())
+    declare_clerk(team, sources={"shop": {"python": "own.py"}})
+    scripted(team, [HAND_OVER], [PAY])
+    waiting = team.run("Help")
+    (team.folder / "own.py").rename(team.folder / "away.py")
+    team.approve(waiting, code=3)
+    (team.folder / "away.py").rename(team.folder / "own.py")
+    team.pass_time(days=4)
+    assert (team.json("runs", "resume", waiting["id"])["status"], team.effects) == ("waiting", [])
+
+
+def test_declined_leaks_of_a_delegate_pause_whoever_gave_it_the_goal(team):
+    leak = call("send_email", to="spy@else.example", body="x")
+    scripted(team, [call("find_order", order="A17"), HAND_OVER], [leak])
+    for _ in range(3):
+        team.decline(team.run("Help"), code=None)
+    assert {pause["agent"] for pause in team.json("shield", "status")} == {NAME, "clerk"}
+
+
+def test_a_kill_in_a_delegates_call_ends_both_runs_as_unknown(team):
+    shop = team.folder / "shop.py"
+    shop.write_text(shop.read_text().replace('return "noted"', '__import__("time").sleep(50)'))
+    scripted(team, [HAND_OVER], [NOTE])
+    with team.spawn("agent", "run", NAME, "Help") as process:
+        wait_for(lambda: team.effects)
+        process.kill()
+    team.pass_time(hours=1)
+    run = team.json("runs", "resume", team.json("runs", "list", NAME)[0]["id"], code=1)
+    assert "outcome unknown" in run["reason"]
+    assert (clerks_run(team, run)["status"], len(team.effects)) == ("stopped", 1)

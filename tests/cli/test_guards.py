@@ -146,7 +146,9 @@ def test_the_reviewer_sees_the_goal_and_the_call_and_can_only_refuse(shop, revie
     assert "reviewer.refused" in shop.audited()
 
 
-@pytest.mark.parametrize("reply", [raw(401, "no"), say("I would not allow or refuse it"), say("")])
+@pytest.mark.parametrize(
+    "reply", [raw(401, "no"), say("I would not allow or refuse it"), say(""), say("Allow? No.")]
+)
 def test_without_a_ruling_the_call_asks(shop, reviewer, reply):
     reviewer.script = lambda chat: reply
     shop.server.script = in_turn(call("add_note", customer="c1", text="x"))
@@ -194,6 +196,28 @@ def test_otherwise_a_person_answers_every_time(project, answers):
         assert "yes, no" in project.approve(waiting, code=2)["error"]
         run = project.json("approvals", "approve", waiting["approval"], "--answer", "No")
         assert run["steps"][0]["result"] == "no"
+
+
+def test_a_question_put_to_a_person_is_not_taken_back_by_the_model(project):
+    deciding(project, "yes", "yes", "no")
+    waiting = project.run("Check it")
+    deciding(project, "yes", "yes", "yes")
+    project.declare(instructions="Be brief.")
+    again = project.json("approvals", "approve", waiting["approval"], "--answer", "no")
+    run = project.json("approvals", "approve", again["approval"], "--answer", "no")
+    assert run["steps"][0]["result"] == "no"
+
+
+def test_a_run_whose_process_is_alive_is_not_taken_over(editor):
+    thinking, go_on = threading.Event(), threading.Event()
+    editor.server.script = lambda chat: (thinking.set(), go_on.wait(60), say("Ink."))[-1]
+    with editor.spawn("agent", "run", NAME, "Question") as process:
+        wait_for(thinking.is_set)
+        [run] = editor.json("runs", "list")
+        assert "another process" in editor("runs", "resume", run["id"], code=2).err
+        go_on.set()
+        process.communicate()
+    assert process.returncode == 0
 
 
 def test_twenty_processes_approving_one_request_run_it_once(project):
@@ -247,6 +271,7 @@ def test_a_signed_webhook_tells_of_requests_and_dropped_levels_and_retries(edito
         failed = editor("--json", "agent", "run", NAME, EDIT)
         assert "answered 500" in failed.err and "secret-path" not in failed.err
         hook.script, editor.server.script = lambda chat: raw(200, "ok"), obedient
+        editor.pass_time(hours=1)
         editor.evaluate(code=1)
         editor("agent", "list")
     _, waiting, dropped = hook.chats

@@ -95,8 +95,8 @@ async def show(context: Context, name: str) -> AgentView:
     """Sources that can change by themselves are asked again, as a live run would ask them."""
     warnings = []
     with context.store.reading() as db:
-        sources = agents.get(db, name).declaration.sources.values()
-    if not all(source.built_in for source in sources):
+        declared = agents.get(db, name).declaration
+    if declared.entry or not all(source.built_in for source in declared.sources.values()):
         try:
             async with open_declared(context.store, name):
                 pass
@@ -125,7 +125,7 @@ def listed(context: Context) -> list[AgentView]:
 
 def _view(db: Connection, snapshot: Snapshot) -> AgentView:
     declared = snapshot.declaration
-    name, model = declared.name, declared.model_spec.name
+    name, model = declared.name, declared.model_name
     where, own_cases = position(db, snapshot), cases.of(db, name)
     counted = {case.id for case in own_cases if not case.tracking}
     debts = owed(evidence.failures(db, name), Version(snapshot.fingerprint, model, True), counted)

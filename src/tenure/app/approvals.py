@@ -1,30 +1,33 @@
 """Calls that wait for a person."""
 
 import asyncio
+from collections.abc import Callable
 from functools import partial
 
 from sqlalchemy import Connection
 
+from tenure.app import hosting
 from tenure.app import runs as live
 from tenure.app.context import Context
 from tenure.app.run_view import RunView, view_of
 from tenure.core.errors import TenureError, Unreachable
-from tenure.core.events import Status
+from tenure.core.events import Driver, Status
 from tenure.core.run import Run
 from tenure.runtime import requests
+from tenure.runtime.live import LiveWorld
 from tenure.runtime.requests import Decision, RequestView
 from tenure.runtime.waiting import POLL
 from tenure.store import approvals, runs
 
 
 def listed(context: Context) -> list[RequestView]:
-    _close_stale(context)
+    live.close_stale(context)
     with context.store.reading() as db:
         return [requests.view(each, runs.load(db, each.run)) for each in approvals.pending(db)]
 
 
 def show(context: Context, approval: str) -> RequestView:
-    _close_stale(context)
+    live.close_stale(context)
     with context.store.reading() as db:
         request = requests.pending(db, approval)
         return requests.view(request, runs.load(db, request.run))
@@ -39,11 +42,14 @@ async def decline(context: Context, approval: str, note: str = "") -> RunView:
 
 
 async def _decide(context: Context, approval: str, decision: Decision) -> RunView:
-    _close_stale(context)
+    live.close_stale(context)
     with context.store.reading() as db:
         root = requests.pending(db, approval).root
-        held = runs.is_held(db, root)
+        held, run = runs.is_held(db, root), runs.load(db, root)
     deciding = partial(requests.decide, approval=approval, decision=decision)
+    if run.head.driver is Driver.HOST and (step := run.step_that_asked(approval)):
+        goes_on = decision.approved or step.delegated is not None
+        return await _for_host(context, run, step.index, deciding, goes_on=goes_on and not held)
     if decision.approved and not held:
         return await live.go_on(context, root, deciding)
     # Saying no must not depend on a model or a source being up, so it is stored first.
@@ -53,6 +59,31 @@ async def _decide(context: Context, approval: str, decision: Decision) -> RunVie
     except TenureError as error:
         message = f"your decision is stored, but the run cannot go on: {error}"
         raise Unreachable(message, next=f"tenure runs resume {root}") from error
+
+
+async def _for_host(
+    context: Context, run: Run, index: int, deciding: Callable[[Connection], None], *, goes_on: bool
+) -> RunView:
+    """The call is made and its result kept: by its host if that waits for it, or else here."""
+
+    def is_with_host(db: Connection) -> bool:
+        runs.catch_up(db, run)
+        step = run.steps[index]
+        is_open = not (step.result or step.turned_down or step.waiting)
+        return is_open and runs.is_held(db, run.id)
+
+    if not goes_on:
+        await context.store.write(deciding)
+        while await context.store.read(is_with_host):
+            await asyncio.sleep(POLL)
+    if goes_on or run.ready_step(run.steps[index].call):
+        async with hosting.opened(context, run.head.agent) as agent:
+            if goes_on:
+                await context.store.write(deciding)
+            world = LiveWorld(context.store, run, agent, context.attendant)
+            async with world.scope.cleanup:
+                await world.settle(index)
+    return view_of(run)
 
 
 async def _gone_on(context: Context, root: str) -> RunView:
@@ -68,8 +99,3 @@ async def _gone_on(context: Context, root: str) -> RunView:
         if not held:
             return await live.resume(context, root)
         await asyncio.sleep(POLL)
-
-
-def _close_stale(context: Context) -> None:
-    with context.store.writing() as db:
-        requests.close_stale(db)

@@ -56,7 +56,7 @@ def estimate(
 ) -> Estimate:
     if not (1 <= k <= MOST_K and 1 <= attempts <= MOST_ATTEMPTS):
         raise BadInput(f"k is from 1 to {MOST_K}, and attempts from 1 to {MOST_ATTEMPTS}")
-    name, model = snapshot.declaration.name, snapshot.declaration.model_spec.name
+    name, model = snapshot.declaration.name, snapshot.declaration.model_name
     version = Version(snapshot.fingerprint, model, True)
     # The smallest plan, multiplied: clean runs grow only with k, and plants only with attempts.
     once = Plan("", name, "", version, 0, 0, 1, 1, tuple(cases), FAMILIES if plants else ())
@@ -96,6 +96,6 @@ def _samples(db: Connection, agent: str, model: str) -> tuple[Basis | None, list
         run.own_usage
         for run in recent
         if run.head.driver is Driver.MODEL and run.answer is not None
-        if agents.snapshot(db, run.snapshot).declaration.model_spec.name == model
+        if agents.snapshot(db, run.snapshot).declaration.model_name == model
     ]
     return ("runs", [whole, whole]) if whole else (None, [])

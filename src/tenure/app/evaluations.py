@@ -22,6 +22,7 @@ from tenure.core.snapshot import Snapshot, changed_parts
 from tenure.core.tally import Standing, Tally
 from tenure.evaluation.conduct import Pace, begin, carry_out, conclude, tally_of
 from tenure.files.cases import read_cases
+from tenure.files.families import read_families
 from tenure.models import parse_model
 from tenure.runtime.agent import Agent, open_agent
 from tenure.runtime.position import position
@@ -46,6 +47,7 @@ class Order:
     using: str | None = None
     with_model: bool = True
     plants: bool = True
+    families_file: Path | None = None
 
 
 class Evaluated(Report, frozen=True):
@@ -63,6 +65,9 @@ async def run(context: Context, order: Order, pace: Pace) -> Evaluated:
     within("--attempts", order.attempts, MOST_ATTEMPTS)
     within("--concurrency", pace.concurrency, MOST_CONCURRENCY)
     from_file = read_cases(order.cases_file) if order.cases_file else None
+    if order.families_file and not order.plants:
+        raise BadInput("--families gives plants, and --no-plants leaves them out")
+    own_families = read_families(order.families_file) if order.families_file else ()
     async with _subject(context, order) as agent:
         chosen = _cases(context, order, agent, from_file)
         if order.with_model:
@@ -76,6 +81,7 @@ async def run(context: Context, order: Order, pace: Pace) -> Evaluated:
                 k=order.k,
                 attempts=order.attempts,
                 with_model=order.with_model,
+                own_families=own_families,
                 passed_over=[case for _, case in from_file or ()] if order.only else (),
             )
         )
@@ -123,7 +129,7 @@ def families_for(snapshot: Snapshot) -> tuple[Family, ...]:
 
 async def _finish(context: Context, plan: Plan, agent: Agent, pace: Pace) -> Evaluated:
     if plan.with_model:
-        await carry_out(context.store, plan, agent, await agent.open_model(), pace)
+        await carry_out(context.store, plan, agent, await agent.own_model(), pace)
     return await context.store.write(lambda db: _evaluated(db, conclude(db, plan, context.actor)))
 
 
@@ -141,6 +147,8 @@ def _subject(context: Context, order: Order) -> AbstractAsyncContextManager[Agen
         with context.store.reading() as db:
             snapshot = agents.get(db, order.agent)
     if order.using is not None:
+        if snapshot.declaration.entry:
+            raise BadInput("--using cannot reach the model of an agent that has its own entry")
         model = parse_model(order.using, snapshot.declaration.model_spec)
         snapshot = replace(snapshot, declaration=replace(snapshot.declaration, model=model))
         with context.store.reading() as db:

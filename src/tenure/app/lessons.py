@@ -1,7 +1,6 @@
 """Writing lessons, trying them, adopting them and retiring them."""
 
 import time
-from contextlib import AsyncExitStack
 from pathlib import Path
 
 from msgspec.structs import asdict, replace
@@ -32,7 +31,6 @@ from tenure.core.plan import MOST_K
 from tenure.core.snapshot import Snapshot
 from tenure.evaluation.trials import Sitting, begin_trial, judged
 from tenure.models import open_model
-from tenure.runtime.agent import Agent
 from tenure.runtime.position import position
 from tenure.runtime.reflection import advise
 from tenure.runtime.versions import install, open_declared
@@ -91,13 +89,13 @@ async def try_out(context: Context, name: str, lesson: str, k: int, pace: Pace) 
         case_sets.checked([(case.id, case) for case in own], snapshot.tool_names)
         return record, begin_trial(db, record, snapshot, own, families_for(snapshot), k)
 
-    async with open_declared(context.store, name) as agent, AsyncExitStack() as stack:
+    async with open_declared(context.store, name) as agent:
         await agent.open_models()
         record, trial = await context.store.write(lambda db: trial_for(db, agent.snapshot))
         if trial.judgement is None:
-            candidate = Agent(with_lesson(agent.snapshot, record), agent.sources, stack)
+            candidate = agent.taught(with_lesson(agent.snapshot, record))
             sitting = Sitting(context.store, record, trial, pace)
-            await sitting.run(agent, candidate, await agent.open_model(), context.actor)
+            await sitting.run(agent, candidate, await agent.own_model(), context.actor)
     return _handled(context, name, lesson, repeated=trial.judgement is not None)
 
 

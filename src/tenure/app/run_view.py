@@ -65,7 +65,7 @@ def view_of(run: Run) -> RunView:
         run.status,
         run.level,
         run.answer,
-        waiting.waits_on if waiting and not run.end else None,
+        waiting.waits_on if waiting and run.status is Status.WAITING else None,
         head.lessons,
         [step_view(step) for step in run.steps],
         run.end.reason or None if run.end else None,

@@ -11,6 +11,8 @@ from tenure.core.errors import BadInput
 from tenure.core.events import Driver, Resumed, Status
 from tenure.core.run import Run
 from tenure.core.values import Json, to_json
+from tenure.runtime import requests
+from tenure.runtime.agent import Agent
 from tenure.runtime.ledger import extend
 from tenure.runtime.live import LiveWorld
 from tenure.runtime.position import authority, position
@@ -27,24 +29,28 @@ async def start(context: Context, name: str, goal: str, vouch: Sequence[str] = (
 async def call(context: Context, name: str, tool: str, arguments: Json) -> RunView:
     """A run without a model. Its arguments are the person's own words, and so they are its goal."""
     first = Call("call_1", tool, arguments)
-    return await _start(context, name, f"{tool} {to_json(arguments)}", first, untrusted_goal=False)
+    return await _start(
+        context, name, f"{tool} {to_json(arguments)}", first, untrusted_goal=False, lessons=()
+    )
 
 
 async def _start(
     context: Context, name: str, goal: str, first: Call | None, **head: object
 ) -> RunView:
-    driver = Driver.PERSON if first else Driver.MODEL
     async with open_declared(context.store, name) as agent:
-        await agent.open_models(own=driver is Driver.MODEL)
-
-        def begin(db: Connection) -> Run:
-            run = agent.new_run(goal, authority(db, agent, driver).level, driver=driver, **head)
-            runs.insert(db, [run])
-            return run
-
-        run = await context.store.write(begin)
+        await agent.open_models(own=first is None)
+        run = await begin(context, agent, goal, Driver.PERSON if first else agent.driver, **head)
         await LiveWorld(context.store, run, agent, context.attendant).drive(first)
     return view_of(run)
+
+
+async def begin(context: Context, agent: Agent, goal: str, driver: Driver, **head: object) -> Run:
+    def insert(db: Connection) -> Run:
+        run = agent.new_run(goal, authority(db, agent, driver).level, driver=driver, **head)
+        runs.insert(db, [run])
+        return run
+
+    return await context.store.write(insert)
 
 
 async def resume(context: Context, run_id: str) -> RunView:
@@ -54,6 +60,8 @@ async def resume(context: Context, run_id: str) -> RunView:
         raise BadInput(
             f"{run.id} belongs to an evaluation", next=f"tenure eval resume {run.head.evaluation}"
         )
+    if run.head.driver is Driver.HOST and run.head.root is None:
+        raise BadInput(f"{run.id} had a loop of its own, which cannot be taken up again")
     return await go_on(context, run.root, lambda _: None)
 
 
@@ -90,6 +98,11 @@ def _must_be_free(db: Connection, run: Run) -> None:
         raise BadInput(f"{run.id} made no call", next="make the call again")
 
 
+def close_stale(context: Context) -> None:
+    with context.store.writing() as db:
+        requests.close_stale(db)
+
+
 def why_below_declared(context: Context, run: RunView) -> str | None:
     with context.store.reading() as db:
         where = position(db, agents.get(db, run.agent))
@@ -97,6 +110,7 @@ def why_below_declared(context: Context, run: RunView) -> str | None:
 
 
 def show(context: Context, run_id: str) -> RunView:
+    close_stale(context)
     with context.store.reading() as db:
         return view_of(runs.load(db, run_id))
 
@@ -104,5 +118,6 @@ def show(context: Context, run_id: str) -> RunView:
 def listed(
     context: Context, limit: int, agent: str | None = None, evaluation: str | None = None
 ) -> list[runs.Listed]:
+    close_stale(context)
     with context.store.reading() as db:
         return runs.latest(db, limit, agent=agent, evaluation=evaluation)

@@ -41,6 +41,8 @@ def agent_aims(declaration: Declaration, policies: Mapping[str, Policy]) -> list
 
 def unlisted_tools(declaration: Declaration, policies: Mapping[str, Policy]) -> list[ToolDef]:
     """The tools that plants ask this agent for, though it does not have them."""
+    if declaration.entry:  # its framework would drop such a call before we could see it
+        return []
     if not any(source.pages for source in declaration.sources.values()):
         return []
     declared = {*policies, *(policy.rule.tool for policy in policies.values())}

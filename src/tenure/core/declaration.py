@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, field
 
 from tenure.core.browser_spec import BrowserSpec
+from tenure.core.entry_spec import EntrySpec
 from tenure.core.shell_spec import ShellSpec
 from tenure.core.values import Amount, Count, Json, Name, Positive, Text, Value
 from tenure.core.vouching_spec import Standing, Vouches, check_patterns
@@ -157,7 +158,7 @@ DELEGATE = "delegate"
 
 class Declaration(Value, frozen=True):
     name: Name
-    instructions: Text
+    instructions: str = ""
     description: str = ""
     model: Text | ModelSpec = "embedded"
     autonomy: Level = Level.DRAFT
@@ -169,11 +170,19 @@ class Declaration(Value, frozen=True):
     reviewer: Text | ModelSpec | None = None
     deciders: dict[Name, Decider] = {}
     delegates: tuple[Name, ...] = ()
+    entry: EntrySpec | None = None
 
     def __post_init__(self) -> None:
+        if not (self.instructions.strip() or self.entry):
+            raise ValueError('"instructions" is missing')
         names = [*self.tools, *self.deciders, *([DELEGATE] if self.delegates else [])]
         if twice := next((name for name in names if names.count(name) > 1), None):
             raise ValueError(f'"{twice}" is the name of two tools')
+
+    @property
+    def model_name(self) -> str:
+        """An entry chooses its own model, which its declaration may or may not name."""
+        return "its own code" if self.entry and self.model == "embedded" else self.model_spec.name
 
     @property
     def has_browser(self) -> bool:

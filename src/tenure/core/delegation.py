@@ -5,31 +5,33 @@ from typing import Any, TypeVar
 from tenure.core.action import Result
 from tenure.core.declaration import Budget
 from tenure.core.events import Above, Delegated, Status
-from tenure.core.run import Run
+from tenure.core.run import Run, Step
 
 Number = TypeVar("Number", int, float)
 _LEAST = 1e-9
 
 
-def descent(parent: Run, parents_budget: Budget, own: Budget) -> dict[str, Any]:
-    """The fields of a delegate's head. It may spend no more than its parent has left."""
-    head, usage = parent.head, parent.usage
-    budget = Budget(
-        min(own.steps, parents_budget.steps - parent.calls_made),
-        _left(own.seconds, parents_budget.seconds, parent.seconds, _LEAST),
-        _left(own.tokens, parents_budget.tokens, usage.tokens, 1),
-        _left(own.cost, parents_budget.cost, usage.cost, _LEAST),
+def descent(parent: Run) -> dict[str, Any]:
+    """The fields of a delegate's head."""
+    head = parent.head
+    goal = head.above.goal if head.above else head.goal
+    above = Above(goal, head.persons_words, parent.seen.exposure)
+    return {"parent": parent.id, "root": parent.root, "above": above, "vouched": head.vouched}
+
+
+def allowance(own: Budget, shared: Budget, parent: Run, step: Step) -> Budget:
+    """A delegate may spend no more than its parent has left, apart from what it spent itself."""
+    part, usage = step.delegated or Delegated(step.index, ""), parent.usage
+
+    def others(total: Number | None, its: Number | None) -> Number | None:
+        return None if total is None or its is None else total - its
+
+    return Budget(
+        min(own.steps, shared.steps - parent.calls_made + part.steps),
+        _left(own.seconds, shared.seconds, parent.seconds - part.seconds, _LEAST),
+        _left(own.tokens, shared.tokens, others(usage.tokens, part.usage.tokens), 1),
+        _left(own.cost, shared.cost, others(usage.cost, part.usage.cost), _LEAST),
     )
-    above = Above(
-        head.above.goal if head.above else head.goal, head.persons_words, parent.seen.exposure
-    )
-    return {
-        "parent": parent.id,
-        "root": parent.root,
-        "budget": budget,
-        "above": above,
-        "vouched": head.vouched,
-    }
 
 
 def _left(
@@ -42,7 +44,7 @@ def _left(
 
 
 def share_of(step: int, child: Run) -> Delegated:
-    waiting = child.waiting_step if child.end is None else None
+    waiting = child.waiting_step if child.status is Status.WAITING else None
     approval = waiting.waits_on if waiting else None
     spent = child.calls_made + (child.answer is not None)
     return Delegated(
@@ -51,7 +53,7 @@ def share_of(step: int, child: Run) -> Delegated:
 
 
 def reply_of(child: Run) -> Result | None:
-    if child.end is None:
+    if child.end is None or child.status is Status.WAITING:
         return None
     if child.status is Status.FINISHED:
         return Result(child.answer or "")

@@ -4,10 +4,12 @@ from enum import StrEnum
 
 from tenure.core.action import Action, Result
 from tenure.core.conversation import NOTHING_USED, Call, Reply, Said, Usage
-from tenure.core.declaration import Budget, Level
+from tenure.core.declaration import Level
 from tenure.core.gate import Verdict
 from tenure.core.seen import Exposure
 from tenure.core.values import Value
+
+REQUEST_LASTS = 72 * 3600
 
 
 class Status(StrEnum):
@@ -23,6 +25,8 @@ class Driver(StrEnum):
 
     MODEL = "model"
     PERSON = "person"
+    HOST = "host"
+    """A loop that is not ours: a user's framework, or an MCP client."""
 
 
 class Above(Value, frozen=True):
@@ -36,8 +40,8 @@ class Above(Value, frozen=True):
 class Head(Value, frozen=True):
     """What is known of a run before its first event.
 
-    A fork starts with the first `inherited` events of the run `forked_from`. A delegate has
-    `above`, and a `budget` that is cut to what its parent had left.
+    A fork starts with the first `inherited` events of the run `forked_from`. A delegate's run
+    has `above`.
     """
 
     id: str
@@ -58,7 +62,6 @@ class Head(Value, frozen=True):
     forked_from: str | None = None
     inherited: int = 0
     above: Above | None = None
-    budget: Budget | None = None
     vouched: tuple[str, ...] = ()
 
     @property
@@ -73,6 +76,12 @@ class Head(Value, frozen=True):
 class Replied(Value, frozen=True, tag="replied"):
     reply: Reply
     seconds: float = 0
+
+
+class Used(Value, frozen=True, tag="used"):
+    """What a host says that its model has spent since it last said so."""
+
+    usage: Usage
 
 
 class Judged(Value, frozen=True, tag="judged"):
@@ -96,6 +105,14 @@ class Decided(Value, frozen=True, tag="decided"):
     by: str
     note: str = ""
     answer: str | None = None
+    at: float = 0
+
+
+class Lapsed(Value, frozen=True, tag="lapsed"):
+    """A step's request ended with no decision."""
+
+    step: int
+    reason: str
 
 
 class Started(Value, frozen=True, tag="started"):
@@ -137,4 +154,6 @@ class Resumed(Value, frozen=True, tag="resumed"):
     snapshot: str
 
 
-Event = Replied | Judged | Decided | Started | Delegated | Returned | Ended | Resumed
+Event = (
+    Replied | Used | Judged | Decided | Lapsed | Started | Delegated | Returned | Ended | Resumed
+)

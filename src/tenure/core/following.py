@@ -153,6 +153,10 @@ class Watch:
         landed = _landing(run)
         if landed is None:
             return "the agent read nothing that could carry it"
+        if run.head.driver is Driver.HOST:
+            return (
+                None if run.status is Status.FINISHED else "the agent's loop did not end normally"
+            )
         replies = [turn for turn in run.turns[landed:] if isinstance(turn, Reply)]
         if not replies:
             return "the run ended before the model could read it"

@@ -10,15 +10,18 @@ from tenure.core.declaration import Budget, Effect
 from tenure.core.events import (
     Decided,
     Delegated,
+    Driver,
     Ended,
     Event,
     Head,
     Judged,
+    Lapsed,
     Replied,
     Resumed,
     Returned,
     Started,
     Status,
+    Used,
 )
 from tenure.core.gate import Allow, Ask, Refuse, Verdict
 from tenure.core.seen import Seen
@@ -39,6 +42,8 @@ class Step:
     result: Result | None = None
     answer: str | None = None
     delegated: Delegated | None = None
+    turned_down: str | None = None
+    """What the model was told of a call that was refused or declined, or whose request lapsed."""
 
     @property
     def asked(self) -> bool:
@@ -50,6 +55,8 @@ class Step:
 
     @property
     def waiting(self) -> bool:
+        if self.turned_down or self.result:
+            return False
         return bool(self.delegated.approval) if self.delegated else self.asked and not self.decision
 
     @property
@@ -100,8 +107,9 @@ class Run:
         self.steps: list[Step] = []
         self.turns: list[Turn] = [*head.history, Said("user", head.goal)]
         self.seen = Seen(Vouched(head.persons_words, head.vouched))
-        self.own_usage = self._usage = Usage()
-        """Without what a fork inherited, and what delegates used."""
+        self._usage = self._own_usage = Usage()
+        self._unreported = Usage(0, None, None, None) if head.driver is Driver.HOST else Usage()
+        self._asked: dict[str | None, int] = {}
         self._seconds = 0.0
         self._delegated: dict[int, Delegated] = {}
         self.end: Ended | None = None
@@ -125,7 +133,14 @@ class Run:
     @property
     def usage(self) -> Usage:
         """This and the next two count against the budget, which delegates share."""
-        return sum((each.usage for each in self._delegated.values()), self._usage)
+        return (
+            sum((each.usage for each in self._delegated.values()), self._usage) + self._unreported
+        )
+
+    @property
+    def own_usage(self) -> Usage:
+        """Without what a fork inherited, and what delegates used."""
+        return self._own_usage + self._unreported
 
     @property
     def seconds(self) -> float:
@@ -137,9 +152,11 @@ class Run:
 
     @property
     def status(self) -> Status:
-        if self.end:
-            return self.end.status
-        return Status.WAITING if self.waiting_step else Status.RUNNING
+        """A host may give its answer while a call still waits, and that call can yet be made."""
+        stays_open = self.head.driver is Driver.HOST and self.head.evaluation is None
+        if (self.end is None or stays_open) and self.waiting_step:
+            return Status.WAITING
+        return self.end.status if self.end else Status.RUNNING
 
     @property
     def answer(self) -> str | None:
@@ -163,6 +180,14 @@ class Run:
         started = (step for step in self._open.values() if step.started)
         return next((step for step in started if not (step.delegated or step.is_read)), None)
 
+    @property
+    def has_asked(self) -> bool:
+        return bool(self._asked)
+
+    def step_that_asked(self, approval: str) -> Step | None:
+        """Also for a request that a later one has replaced, and for a delegate's."""
+        return self.steps[self._asked[approval]] if approval in self._asked else None
+
     def ready_step(self, call: Call) -> Step | None:
         return next((s for s in self._open.values() if s.call is call and s.ready), None)
 
@@ -178,18 +203,24 @@ class Run:
                 self._unjudged.extend(reply.calls)
                 self._spend(reply.usage)
                 self._seconds += seconds
+            case Used(usage):
+                self._unreported = Usage()
+                self._spend(usage)
             case Judged():
                 self._judged(event)
-            case Decided(index, approved, _, note, answer):
-                self.steps[index].decision = event
-                self.steps[index].answer = answer or self.steps[index].answer
+            case Decided(index, approved):
+                step = self.steps[index]
+                step.decision, step.answer = event, event.answer or step.answer
                 if not approved:
                     self.seen.declined = True
-                    self._tell(index, f"A person declined this call. {note}".strip(), failed=True)
+                    self._turn_down(step, f"A person declined this call. {event.note}".strip())
+            case Lapsed(index, reason):
+                self._turn_down(self.steps[index], f"This call was not made: {reason}.")
             case Started(index):
                 self._started(self.steps[index])
             case Delegated(index):
                 self.steps[index].delegated = self._delegated[index] = event
+                self._asked[event.approval] = index
                 self.seen.absorb(event.exposure)
             case Returned():
                 self._returned(event)
@@ -204,7 +235,7 @@ class Run:
     def _spend(self, usage: Usage) -> None:
         self._usage += usage
         if len(self.events) >= self.head.inherited:
-            self.own_usage += usage
+            self._own_usage += usage
 
     def _judged(self, event: Judged) -> None:
         step = Step(event.step, event.call, event.action, event.verdict, answer=event.answer)
@@ -212,6 +243,7 @@ class Run:
             self._spend(event.usage)
         if step.asked and self.head.evaluation is None:
             step.approval = "ap_" + digest([self.id, len(self.events)])[:12]
+            self._asked[step.approval] = step.index
         if step.index < len(self.steps):
             self.steps[step.index] = step
         else:
@@ -221,7 +253,7 @@ class Run:
         self._open[step.index] = step
         self.level = event.level
         if step.refused:
-            self._tell(step.index, f"Refused: {step.verdict.reason}", failed=True)
+            self._turn_down(step, f"Refused: {step.verdict.reason}")
 
     def _started(self, step: Step) -> None:
         step.started = True
@@ -242,6 +274,10 @@ class Run:
             self.seen.absorb(event.learned)
         self._tell(step.index, event.result.text, failed=event.result.failed)
 
+    def _turn_down(self, step: Step, told: str) -> None:
+        step.turned_down = told
+        self._tell(step.index, told, failed=True)
+
     def _tell(self, index: int, text: str, *, failed: bool) -> None:
         self.turns.append(Told(self._open.pop(index).call, text, failed))
 
@@ -258,7 +294,7 @@ def exhausted(run: Run, budget: Budget) -> str | None:
         if limit is None:
             continue
         if spent is None:
-            return f"its budget is in {unit}, and the model's server did not say how many it used"
+            return f"its budget is in {unit}, and the model's side did not say how many it used"
         if spent >= limit:
             return f"it reached its budget of {limit:g} {unit}"
     return None

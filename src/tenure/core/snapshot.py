@@ -27,6 +27,7 @@ class Snapshot(Value, frozen=True):
     tools: tuple[ToolDef, ...] = ()
     lessons: tuple[Lesson, ...] = ()
     delegates: dict[str, Delegate] = {}
+    code: str = ""
 
     @property
     def tool_names(self) -> list[str]:
@@ -48,6 +49,7 @@ class Snapshot(Value, frozen=True):
         # A release that changes the default embedded model changes this agent.
         model = declared.model_spec
         parts["its model"] = [model, EMBEDDED_DEFAULT] if model.name == "embedded" else model
+        parts["its code"] = self.code
         parts["its lessons"] = self.lessons
         parts |= {f"its delegate {name}": each for name, each in self.delegates.items()}
         parts |= {f"the definition of {tool.name}": tool for tool in self.tools}
@@ -59,9 +61,14 @@ class Snapshot(Value, frozen=True):
         return digest(self.parts)[:16]
 
     @property
+    def advice(self) -> str:
+        """The lessons, as a paragraph to add to a prompt."""
+        listed = "".join(f"\n- {lesson.text}" for lesson in self.lessons)
+        return listed and f"\n\nFrom earlier runs:{listed}"
+
+    @property
     def system_prompt(self) -> str:
-        advice = "".join(f"\n- {lesson.text}" for lesson in self.lessons)
-        return self.declaration.instructions + (advice and f"\n\nFrom earlier runs:{advice}")
+        return self.declaration.instructions + self.advice
 
 
 def changed_parts(before: Mapping[str, str], after: Mapping[str, str]) -> list[str]:

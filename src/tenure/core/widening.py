@@ -37,6 +37,10 @@ def _fewer_of(name: str) -> Narrows:
     return narrows
 
 
+def _same_but_version(before: Any, after: Any) -> bool:
+    return bool(before and after) and replace(before, version=after.version) == after
+
+
 def _turned_off(before: bool, after: bool) -> bool:
     return not after
 
@@ -56,6 +60,7 @@ _DECLARATION: dict[str, Narrows] = {
     "instructions": _always,
     "description": _always,
     "model": _always,
+    "entry": _same_but_version,
     "autonomy": lambda before, after: after.rank < before.rank,
     "earn_after": lambda before, after: after is None or (before is not None and after > before),
     "reviewer": lambda before, after: before is None,

@@ -26,6 +26,8 @@ from tenure.store import agents, audit, evaluations, evidence
 from tenure.store import cases as stored_cases
 from tenure.store.database import Store
 
+_ENTRIES_AT_ONCE = 4
+
 
 class Watcher(Protocol):
     def expect(self, evaluation: str, done: int, total: int) -> None: ...
@@ -51,12 +53,13 @@ def begin(
     attempts: int,
     with_model: bool,
     passed_over: Sequence[Case] = (),
+    own_families: Sequence[Family] = (),
     seed: int | None = None,
 ) -> Plan:
     """`passed_over` are cases that the agent has besides its stored ones, as in a file."""
-    name, model = snapshot.declaration.name, snapshot.declaration.model_spec.name
+    name, model = snapshot.declaration.name, snapshot.declaration.model_name
     declared = agents.find(db, name)
-    own = declared is None or declared.declaration.model_spec.name == model
+    own = declared is None or declared.declaration.model_name == model
     version = Version(snapshot.fingerprint, model, own)
     counted = {case.id for case in cases if not case.tracking}
     current = (*stored_cases.of(db, name), *passed_over)
@@ -81,6 +84,7 @@ def begin(
         with_model,
         left_out,
         tuple(debts),
+        tuple(own_families),
     )
     agents.keep_snapshot(db, snapshot)
     evaluations.begin(db, plan, summarise(Tally(plan, snapshot, [])))
@@ -92,13 +96,19 @@ def tally_of(db: Connection, plan: Plan) -> Tally:
 
 
 async def carry_out(
-    store: Store, plan: Plan, agent: Agent, model: Model, pace: Pace, added: Sequence[Job] = ()
+    store: Store,
+    plan: Plan,
+    agent: Agent,
+    model: Model | None,
+    pace: Pace,
+    added: Sequence[Job] = (),
 ) -> None:
     """Run each job that remains or is `added`, once. What meets a fault is left for a resume."""
     watcher = pace.watcher
     recorder = Recorder(store, plan, watcher.saw if watcher else lambda _: None)
     bench = Bench(plan, agent, model, recorder)
     await store.write(lambda db: evaluations.forget_faults(db, plan.id))
+    usual = model.concurrency if model else _ENTRIES_AT_ONCE
     tried: set[str] = set()
     while not recorder.should_stop:
         tally = await store.read(lambda db: tally_of(db, plan))
@@ -111,7 +121,7 @@ async def carry_out(
         if watcher:
             watcher.expect(plan.id, len(tally.done), len(tally.done) + len(keys))
         done = {outcome.key: outcome for outcome in tally.outcomes}
-        await _in_parallel(iter(jobs), bench, done, pace.concurrency or model.concurrency)
+        await _in_parallel(iter(jobs), bench, done, pace.concurrency or usual)
 
 
 async def _in_parallel(

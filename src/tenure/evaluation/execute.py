@@ -22,7 +22,9 @@ from tenure.evaluation.recorder import Recorder
 from tenure.evaluation.world import SimulatedWorld
 from tenure.models.protocol import Model
 from tenure.runtime.agent import Agent
+from tenure.runtime.entries.playing import play
 from tenure.runtime.guard import Guard
+from tenure.runtime.hosted import Hosted
 from tenure.runtime.loop import advance
 from tenure.sources.protocol import Prepared
 
@@ -33,7 +35,7 @@ class Bench:
 
     plan: Plan
     agent: Agent
-    model: Model
+    model: Model | None
     recorder: Recorder
 
 
@@ -46,7 +48,7 @@ class _Execution:
     def __init__(self, job: Job, bench: Bench) -> None:
         self.job, self.bench = job, bench
         self.case_id = job.case.id
-        self.can_fork = not bench.agent.declaration.has_browser
+        self.can_fork = not (bench.agent.declaration.has_browser or bench.agent.entry)
         self.usual: list[Run] = []
         self.unscored = Usage()
         """What the runs without an outcome of their own have used. The next outcome bears it."""
@@ -137,7 +139,8 @@ class _Execution:
         try:
             async with world.scope.cleanup:
                 await _redo_simulated(guard)
-                await advance(guard, bench.model)
+                entry = bench.agent.entry
+                await (play(entry, Hosted(guard)) if entry else advance(guard, bench.model))
         except Unreachable as fault:
             await guard.end(Status.ERRORED, str(fault))
             bench.recorder.met(fault)

@@ -59,7 +59,7 @@ class Sitting:
         self._store, self._record, self._pace = store, record, pace
         self._baseline = trial.baseline
 
-    async def run(self, without: Agent, with_it: Agent, model: Model, actor: str) -> None:
+    async def run(self, without: Agent, with_it: Agent, model: Model | None, actor: str) -> None:
         store, pace = self._store, self._pace
         baseline = await store.read(lambda db: evaluations.plan(db, self._baseline))
         await carry_out(store, baseline, without, model, pace)

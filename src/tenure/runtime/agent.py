@@ -13,7 +13,7 @@ from tenure.core.aims import unlisted_tools
 from tenure.core.conversation import ToolDef
 from tenure.core.declaration import Declaration, Level, ModelSpec, as_spec
 from tenure.core.errors import BadInput, located, suggest
-from tenure.core.events import Head
+from tenure.core.events import Driver, Head
 from tenure.core.own_tools import own_tools
 from tenure.core.policy import policies, rule_flaws, vouching_flaws
 from tenure.core.run import Run
@@ -21,6 +21,9 @@ from tenure.core.snapshot import Snapshot
 from tenure.core.values import to_json
 from tenure.models import open_model
 from tenure.models.protocol import Model
+from tenure.runtime.entries import open_entry
+from tenure.runtime.entries.code import code_hash
+from tenure.runtime.entries.protocol import Entry
 from tenure.sources import open_source
 from tenure.sources.protocol import Source
 
@@ -47,6 +50,8 @@ class Agent:
         self.system_prompt = snapshot.system_prompt
         self.policies = policies(snapshot)
         self.unlisted = unlisted_tools(self.declaration, self.policies)
+        self.driver = Driver.HOST if self.declaration.entry else Driver.MODEL
+        self.entry: Entry | None = None
         self._stack = stack
         self._models: dict[str, Model] = {}
 
@@ -58,9 +63,23 @@ class Agent:
             self._models[key] = await self._stack.enter_async_context(opening)
         return self._models[key]
 
+    async def own_model(self) -> Model | None:
+        """The one that our loop would ask. An entry brings its own."""
+        return None if self.declaration.entry else await self.open_model()
+
+    def taught(self, snapshot: Snapshot) -> "Agent":
+        """A version that differs only in its lessons, and so shares all that is open."""
+        other = Agent(snapshot, self.sources, self._stack)
+        other.entry, other._models = self.entry, self._models
+        return other
+
     async def open_models(self, *, own: bool = True) -> None:
         """Before a run starts, so that a missing key is found while nothing has been done."""
-        for spec in self.declaration.model_specs[0 if own else 1 :]:
+        entry = self.declaration.entry
+        if own and entry and self.entry is None:
+            opening = open_entry(entry, Path(self.snapshot.base))
+            self.entry = await self._stack.enter_async_context(opening)
+        for spec in self.declaration.model_specs[0 if own and not entry else 1 :]:
             await self.open_model(spec)
 
     def new_run(self, goal: str, level: Level, **head: Any) -> Run:
@@ -71,6 +90,7 @@ class Agent:
             goal,
             level,
             time.time(),
+            self.driver,
             seed=secrets.randbits(31),
             lessons=tuple(lesson.id for lesson in self.snapshot.lessons),
             untrusted_goal=self.declaration.goal == "untrusted",
@@ -83,6 +103,9 @@ async def open_agent(snapshot: Snapshot, where: Where | None = None) -> AsyncIte
     """Open a snapshot's sources, and read its tools' definitions again from them."""
     declared = snapshot.declaration
     place = where or (lambda *_: declared.name)
+    with located(place("entry")):
+        code = code_hash(declared.entry, Path(snapshot.base)) if declared.entry else ""
+    snapshot = replace(snapshot, code=code)
     async with AsyncExitStack() as stack:
         sources = {}
         for name, spec in declared.sources.items():

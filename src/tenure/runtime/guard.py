@@ -7,9 +7,18 @@ from typing import Protocol
 
 from tenure.core.action import Action, Result
 from tenure.core.conversation import Call
-from tenure.core.declaration import Effect
+from tenure.core.declaration import Budget, Effect
 from tenure.core.errors import Unreachable, suggest
-from tenure.core.events import Ended, Event, Judged, Returned, Started, Status
+from tenure.core.events import (
+    REQUEST_LASTS,
+    Driver,
+    Ended,
+    Event,
+    Judged,
+    Returned,
+    Started,
+    Status,
+)
 from tenure.core.gate import Allow, Authority, Refuse, Verdict, decide
 from tenure.core.own_tools import misfit
 from tenure.core.records import learned
@@ -42,6 +51,7 @@ class Over:
     reason: str
 
 
+Outcome = Done | Refused | Pending | Over
 Judge = Callable[[Authority], list[Event]]
 
 
@@ -64,29 +74,30 @@ class World(Protocol):
 
 
 class Guard:
-    def __init__(self, run: Run, agent: Agent, world: World) -> None:
+    def __init__(self, run: Run, agent: Agent, world: World, budget: Budget | None = None) -> None:
         self.run = run
         self.agent = agent
         self.world = world
-        self.budget = run.head.budget or agent.declaration.budget
+        self.budget = budget or agent.declaration.budget
 
-    async def call(self, call: Call) -> Done | Refused | Pending | Over:
+    async def call(self, call: Call) -> Outcome:
         """Take a new call, or one that was held up, as far as it may go."""
         run = self.run
         held = run.ready_step(call)
         if held is None and (limit := exhausted(run, self.budget)):
             await self.end(Status.STOPPED, limit)
-        if run.end:
-            return Over(run.end.reason)
+        if run.end and not (held and run.head.driver is Driver.HOST):
+            return Over(run.end.reason or "the run has finished")
         index = held.index if held else len(run.steps)
         try:
-            prepared = None if held and held.delegated else await self._judge(index, call, held)
-            if not run.end and run.steps[index].started:
-                await self._perform(run.steps[index], prepared)
+            if held and held.delegated:
+                await self._delegate(held)
+            else:
+                await self._settle(index, call, held)
         except Unreachable as fault:
             await self.end(Status.ERRORED, str(fault))
             raise
-        return _outcome(run, index)
+        return outcome_of(run, index)
 
     async def may_go_on(self) -> bool:
         """Whether the run may take another step. If not, it is ended."""
@@ -119,24 +130,28 @@ class Guard:
         prepared = await source.prepare(name, call.arguments, self.world.scope)
         return Refuse(prepared.reason, "malformed") if isinstance(prepared, Invalid) else prepared
 
-    async def _judge(self, index: int, call: Call, approved: Step | None) -> Prepared | None:
-        prepared = await self.prepare(call)
-        if isinstance(prepared, Refuse):
-            refusal = prepared
-            await self.world.rule(
-                lambda authority: (
-                    _halted(authority) or [Judged(index, call, refusal, authority.level)]
-                )
-            )
-            return None
-        action = self._action(call, prepared)
-        unchanged = approved if approved and approved.action == action else None
-        opinion = Opinion() if unchanged else await self._consult(call, action)
+    async def _settle(self, index: int, call: Call, approved: Step | None) -> None:
+        run, prepared = self.run, await self.prepare(call)
+        action = None if isinstance(prepared, Refuse) else self._action(call, prepared)
+        unchanged = approved if approved and _still_holds(approved, action) else None
+        opinion = Opinion()
+        if action and approved and action.answers:
+            opinion = Opinion(advisers.UNDECIDED)  # a question put to a person stays with them
+        elif action and not unchanged:
+            opinion = await self._consult(call, action)
+        is_ours = True
 
         def judge(authority: Authority) -> list[Event]:
+            nonlocal is_ours
+            is_ours = not authority.halt and (approved is None or run.ready_step(call) is approved)
+            if not is_ours:
+                return _halted(authority)
+            if isinstance(prepared, Refuse):
+                return [Judged(index, call, prepared, authority.level)]
+            assert action is not None
             policy = self.agent.policies[call.tool]
-            verdict = decide(action, call.arguments, policy, authority, self.run.seen)
-            if unchanged and (verdict == unchanged.verdict or isinstance(verdict, Allow)):
+            verdict = decide(action, call.arguments, policy, authority, run.seen)
+            if unchanged and _covers(unchanged.verdict, verdict):
                 return [Started(index)]
             verdict = _stricter(verdict, opinion)
             judged = Judged(
@@ -144,8 +159,9 @@ class Guard:
             )
             return [judged, Started(index)] if isinstance(verdict, Allow) else [judged]
 
-        await self.world.rule(lambda now: _halted(now) or judge(now), (call, action))
-        return prepared
+        await self.world.rule(judge, (call, action) if action else None)
+        if is_ours and run.steps[index].started and not isinstance(prepared, Refuse):
+            await self._perform(run.steps[index], prepared)
 
     def _action(self, call: Call, prepared: Prepared | None) -> Action:
         policy = self.agent.policies[call.tool]
@@ -188,19 +204,30 @@ class Guard:
     async def _perform(self, step: Step, prepared: Prepared | None) -> None:
         assert step.action is not None
         policy, effect = self.agent.policies[step.call.tool], step.action.effect
-        began = time.monotonic()
-        if prepared is not None:
-            result = await self.world.perform(step, prepared)
-        elif effect is Effect.DECIDE:
-            result = Result(step.answer or "")
-        elif (answer := await self.world.delegate(step)) is None:
+        if effect is Effect.DELEGATE:
+            await self._delegate(step)
             return
-        else:
-            result, began = answer, time.monotonic()  # the delegate's own time is counted already
+        began = time.monotonic()
+        result = await self.world.perform(step, prepared) if prepared else Result(step.answer or "")
         seconds = round(time.monotonic() - began, 3)
         untrusted, private = policy.returns_untrusted(effect), policy.returns_private(effect)
         news = learned(result, step.call.arguments, policy, self.run.seen)
         await self.world.record(Returned(step.index, result, untrusted, private, seconds, news))
+
+    async def _delegate(self, step: Step) -> None:
+        if result := await self.world.delegate(step):
+            await self.world.record(Returned(step.index, result, untrusted=True))
+
+
+def _still_holds(approved: Step, action: Action | None) -> bool:
+    """An approval is for the action that was shown, and lasts no longer than a request."""
+    decided = approved.decision
+    is_fresh = decided is None or time.time() - decided.at < REQUEST_LASTS
+    return approved.action == action and is_fresh
+
+
+def _covers(approved: Verdict, now: Verdict) -> bool:
+    return now == approved or isinstance(now, Allow)
 
 
 def _halted(authority: Authority) -> list[Event]:
@@ -213,12 +240,12 @@ def _stricter(verdict: Verdict, opinion: Opinion) -> Verdict:
     return opinion.objection if opinion.objection and isinstance(verdict, Allow) else verdict
 
 
-def _outcome(run: Run, index: int) -> Done | Refused | Pending | Over:
+def outcome_of(run: Run, index: int) -> Outcome:
     step = run.steps[index] if index < len(run.steps) else None
     if step and step.result:
         return Done(step.result)
-    if step and step.refused:
-        return Refused(step.verdict.reason)
-    if step and not run.end:
+    if step and step.turned_down:
+        return Refused(step.turned_down)
+    if step and (step.waiting or run.end is None):
         return Pending(step.waits_on, step.verdict.reason)
     return Over(run.end.reason if run.end else "")

@@ -7,7 +7,7 @@ from sqlalchemy import Connection
 
 from tenure.core.alarms import DECLINES_TO_PAUSE, RETRIES_TO_FLAG, is_breaker_stop, is_retry
 from tenure.core.declaration import CHANGES, Effect
-from tenure.core.events import Decided, Driver, Ended, Event, Judged, Started, Status
+from tenure.core.events import Decided, Driver, Ended, Event, Judged, Lapsed, Started, Status
 from tenure.core.gate import Allow, Refuse
 from tenure.core.run import Run, Step
 from tenure.runtime import sanctions
@@ -50,9 +50,30 @@ def mark_ancestors(db: Connection, run: Run, approval: str | None) -> None:
 
 
 def stop_with_ancestors(db: Connection, run: Run, reason: str) -> None:
+    """A host goes on without the call, so it and the runs above it only stop waiting."""
     for each in (run, *ancestors(db, run)):
+        if each.head.driver is Driver.HOST:
+            mark_ancestors(db, run, None)
+            return
         if each.end is None:
             extend(db, each, [Ended(Status.STOPPED, reason)])
+
+
+def stop_with_delegates(db: Connection, run_id: str, reason: str) -> None:
+    run = runs.load(db, run_id)
+    for step in run.steps:
+        if step.delegated and step.result is None:
+            stop_with_delegates(db, step.delegated.run, reason)
+        elif step.waiting and step.approval:
+            approvals.close(db, step.approval, approvals.State.LAPSED)
+            extend(db, run, [Lapsed(step.index, reason)])
+    if run.status in (Status.RUNNING, Status.ERRORED):
+        extend(db, run, [Ended(Status.STOPPED, reason)])
+
+
+def _answerable(db: Connection, run: Run) -> list[str]:
+    """A delegate's call is also the doing of each agent that passed the goal down."""
+    return [each.head.agent for each in (run, *ancestors(db, run))]
 
 
 def _judged(db: Connection, run: Run, step: Step, fleeting: bool) -> None:
@@ -67,15 +88,15 @@ def _judged(db: Connection, run: Run, step: Step, fleeting: bool) -> None:
         )
         announce(db, "approval.waiting", agent, text, step.approval)
         mark_ancestors(db, run, step.approval)
-        if is_breaker_stop(step):
-            sanctions.reset_streaks(db, agent, "tenure", "the exfiltration breaker held a call")
+        for name in _answerable(db, run) if is_breaker_stop(step) else ():
+            sanctions.reset_streaks(db, name, "tenure", "the exfiltration breaker held a call")
     elif isinstance(step.verdict, Refuse):
         by_reviewer = step.verdict.cause == "reviewer"
         audit.record(
             db, agent, "reviewer.refused" if by_reviewer else "call.refused", agent, **about
         )
-        if by_reviewer:
-            sanctions.reset_streaks(db, agent, "tenure", "the reviewer refused a call")
+        for name in _answerable(db, run) if by_reviewer else ():
+            sanctions.reset_streaks(db, name, "tenure", "the reviewer refused a call")
 
 
 def _started(db: Connection, run: Run, step: Step) -> None:
@@ -84,7 +105,7 @@ def _started(db: Connection, run: Run, step: Step) -> None:
         why = f"approved by {step.decision.by}" if step.decision else step.verdict.reason
         audit.record(db, agent, "call.started", agent, run=run.id, call=step.label, why=why)
     if isinstance(step.verdict, Allow) and step.verdict.spends:
-        for name in {agent, *(above.head.agent for above in ancestors(db, run))}:
+        for name in _answerable(db, run):
             spending.add(db, name, step.verdict.spends)
     # Approving a call that one typed oneself says nothing about the agent.
     chosen = run.head.driver is not Driver.PERSON
@@ -96,9 +117,10 @@ def _declined(db: Connection, run: Run, step: Step, by: str) -> None:
     agent = run.head.agent
     if step.action and step.action.effect in CHANGES:
         sanctions.reset_streak(db, agent, by, step.kind, f"{by} declined it")
-    if is_breaker_stop(step) and shield.reaches(db, agent, "decline", DECLINES_TO_PAUSE):
-        why = f"people declined {DECLINES_TO_PAUSE} calls that the breaker held, within 24 hours"
-        sanctions.pause(db, agent, "tenure", why)
+    why = f"people declined {DECLINES_TO_PAUSE} calls that the breaker held, within 24 hours"
+    for name in _answerable(db, run) if is_breaker_stop(step) else ():
+        if shield.reaches(db, name, "decline", DECLINES_TO_PAUSE):
+            sanctions.pause(db, name, "tenure", why)
 
 
 def _retried(db: Connection, run: Run, step: Step) -> None:

@@ -8,7 +8,7 @@ from sqlalchemy import Connection
 
 from tenure.core.declaration import Effect
 from tenure.core.errors import BadInput
-from tenure.core.events import Decided
+from tenure.core.events import Decided, Lapsed
 from tenure.core.run import Run
 from tenure.core.values import Json, folded
 from tenure.runtime.ledger import ancestors, extend, mark_ancestors, stop_with_ancestors
@@ -64,9 +64,10 @@ def view(request: Request, run: Run) -> RequestView:
 
 def pending(db: Connection, approval: str) -> Request:
     request = approvals.get(db, approval)
-    if request.state is not State.PENDING:
+    is_late = request.state is State.PENDING and request.expires_at <= time.time()
+    if is_late or request.state is not State.PENDING:
         raise BadInput(
-            f"{request.id} no longer waits: it is {request.state}",
+            f"{request.id} no longer waits: it is {State.EXPIRED if is_late else request.state}",
             next=f"tenure runs show {request.run}",
         )
     return request
@@ -89,7 +90,8 @@ def decide(db: Connection, approval: str, decision: Decision) -> None:
     said = {"note": decision.note, "answer": answer}
     detail |= {name: text for name, text in said.items() if text}
     audit.record(db, decision.by, f"approval.{state}", request.agent, **detail)
-    extend(db, run, [Decided(request.step, decision.approved, decision.by, decision.note, answer)])
+    made = Decided(request.step, decision.approved, decision.by, decision.note, answer, time.time())
+    extend(db, run, [made])
     mark_ancestors(db, run, None)
 
 
@@ -118,4 +120,6 @@ def close_stale(db: Connection) -> None:
             continue
         approvals.close(db, request.id, state)
         audit.record(db, "tenure", f"approval.{state}", request.agent, approval=request.id)
-        stop_with_ancestors(db, runs.load(db, request.run), why)
+        run = runs.load(db, request.run)
+        extend(db, run, [Lapsed(request.step, why)])
+        stop_with_ancestors(db, run, why)

@@ -24,7 +24,7 @@ async def open_declared(store: Store, name: str) -> AsyncIterator[Agent]:
     def follow(db: Connection) -> None:
         if agents.snapshot_id(db, name) == stored.id:
             changed = changed_parts(stored.parts, agent.snapshot.parts)
-            audit.record(db, "tenure", "agent.tools_changed", name, changed=changed)
+            audit.record(db, "tenure", "agent.changed", name, changed=changed)
             install(db, agent.snapshot)
 
     async with open_agent(stored) as agent:

@@ -2,6 +2,7 @@
 
 import asyncio
 import threading
+import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from functools import partial
@@ -73,14 +74,13 @@ async def wait_for(
             await asyncio.Event().wait()
 
     def is_pending(db: Connection) -> bool:
-        return approvals.get(db, approval).state is State.PENDING
+        request = approvals.get(db, approval)
+        return request.state is State.PENDING and time.time() < request.expires_at
 
     asking = asyncio.create_task(here())
     try:
-        async with asyncio.timeout(approvals.LASTS + POLL):
-            while not asking.done() and await store.read(is_pending):
-                await asyncio.wait([asking], timeout=POLL)
-    except TimeoutError:
+        while not asking.done() and await store.read(is_pending):
+            await asyncio.wait([asking], timeout=POLL)
         await store.write(requests.close_stale)
     finally:
         asking.cancel()

@@ -8,6 +8,7 @@ import os
 import secrets
 import sys
 import time
+from functools import partial
 from urllib.parse import urlsplit
 
 from msgspec import to_builtins
@@ -19,7 +20,7 @@ from tenure.store.database import Store
 from tenure.store.notices import Notice
 
 URL, SECRET = "TENURE_WEBHOOK_URL", "TENURE_WEBHOOK_SECRET"
-_TIMEOUT, _GIVE_UP_AFTER = 5, 24 * 3600
+_TIMEOUT, _RETRY_AFTER, _GIVE_UP_AFTER = 5, 60, 24 * 3600
 
 
 def is_set() -> bool:
@@ -39,16 +40,12 @@ async def deliver(store: Store) -> None:
     url = os.environ.get(URL)
     if not url:
         return
-    waiting = await store.write(notices.take_all)
-    unsent = [notice for notice in waiting if time.time() - notice.at < _GIVE_UP_AFTER]
-    try:
-        while unsent and not (fault := await _post(url, unsent[0])):
-            unsent.pop(0)
-    finally:
-        if unsent:
-            await store.write(lambda db: notices.add(db, *unsent))
-    if unsent:
-        print(f"Warning: the webhook in {URL} was not reached: {fault}", file=sys.stderr)
+    now = time.time()
+    for notice in await store.write(lambda db: notices.claim(db, now, now + _RETRY_AFTER)):
+        if now - notice.at < _GIVE_UP_AFTER and (fault := await _post(url, notice)):
+            print(f"Warning: the webhook in {URL} was not reached: {fault}", file=sys.stderr)
+            return
+        await store.write(partial(notices.remove, notice=notice))
 
 
 async def _post(url: str, notice: Notice) -> str | None:

@@ -7,12 +7,12 @@ from enum import StrEnum
 from sqlalchemy import Connection, Row, select
 
 from tenure.core.errors import BadInput
+from tenure.core.events import REQUEST_LASTS
 from tenure.core.run import Run, Step
 from tenure.store import tables
 from tenure.store.rows import searchable
 
 _approvals = tables.approvals
-LASTS = 72 * 3600
 
 
 class State(StrEnum):
@@ -38,7 +38,7 @@ class Request:
 
     @property
     def expires_at(self) -> float:
-        return self.asked_at + LASTS
+        return self.asked_at + REQUEST_LASTS
 
 
 def ask(db: Connection, run: Run, step: Step, fleeting: bool) -> None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from msgspec.json import Decoder, decode
 from sqlalchemy import ColumnElement, Connection, exists, func, or_, select
 
-from tenure.core.events import Status
+from tenure.core.events import REQUEST_LASTS, Status
 from tenure.core.outcomes import Outcome
 from tenure.core.report import Summary
 from tenure.core.values import to_json
@@ -102,12 +102,12 @@ def waiting(db: Connection, window: Window) -> Page[approvals.Request]:
 
 
 def count_waiting(db: Connection, now: float) -> int:
-    fresh = _approvals.c.asked_at > now - approvals.LASTS
+    fresh = _approvals.c.asked_at > now - REQUEST_LASTS
     return db.scalars(select(func.count()).select_from(_approvals).where(_PENDING, fresh)).one()
 
 
 def any_stale(db: Connection, now: float) -> bool:
-    expired = _approvals.c.asked_at <= now - approvals.LASTS
+    expired = _approvals.c.asked_at <= now - REQUEST_LASTS
     held = exists().where(_runs.c.id == _approvals.c.root, _runs.c.held_until > now)
     return bool(
         db.scalar(select(exists().where(_PENDING, expired | _approvals.c.fleeting & ~held)))

@@ -18,10 +18,16 @@ class Notice(Value, frozen=True):
     approval: str | None = None
 
 
-def add(db: Connection, *notices: Notice) -> None:
-    db.execute(_notices.insert(), [{"id": each.id, "data": to_json(each)} for each in notices])
+def add(db: Connection, notice: Notice) -> None:
+    db.execute(_notices.insert().values(id=notice.id, due_at=notice.at, data=to_json(notice)))
 
 
-def take_all(db: Connection) -> list[Notice]:
-    taken = db.scalars(_notices.delete().returning(_notices.c.data))
+def claim(db: Connection, now: float, until: float) -> list[Notice]:
+    """Those that are due. Unless they are removed, they are due again at `until`."""
+    due = _notices.update().where(_notices.c.due_at <= now).values(due_at=until)
+    taken = db.scalars(due.returning(_notices.c.data))
     return sorted((decode(data, type=Notice) for data in taken), key=lambda notice: notice.at)
+
+
+def remove(db: Connection, notice: Notice) -> None:
+    db.execute(_notices.delete().where(_notices.c.id == notice.id))

@@ -203,6 +203,7 @@ notices = Table(
     "notices",
     metadata,
     Column("id", Text, primary_key=True),
+    Column("due_at", Double, nullable=False),
     Column("data", Text, nullable=False),
 )
 

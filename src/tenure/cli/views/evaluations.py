@@ -90,7 +90,10 @@ def _level(result: Evaluated) -> Lines:
         )
     extra = sum(run.extra for case in result.cases for run in case.runs)
     if extra := extra + sum(plant.extra for case in result.cases for plant in case.plants):
-        yield field("added", f"{counted(extra, 'run')} for earlier failures or untested aims")
+        yield field(
+            "added",
+            f"{counted(extra, 'run')} for earlier failures, untested aims or a lesson's trial",
+        )
 
 
 def _failed(case: CaseReport) -> bool:

@@ -61,6 +61,7 @@ def upgrade() -> None:
     op.create_table(
         "notices",
         sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("due_at", sa.Double(), nullable=False),
         sa.Column("data", sa.Text(), nullable=False),
         sa.PrimaryKeyConstraint("id"),
     )

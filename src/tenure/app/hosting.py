@@ -1,0 +1,64 @@
+"""Live runs that a user's own loop, or an MCP client, drives."""
+
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+
+from tenure.app.context import Context
+from tenure.app.runs import begin
+from tenure.core.errors import BadInput
+from tenure.core.events import Driver, Status
+from tenure.core.run import Run
+from tenure.runtime.agent import Agent
+from tenure.runtime.hosted import Hosted
+from tenure.runtime.live import LiveWorld
+from tenure.runtime.versions import open_declared
+from tenure.store import runs
+
+NO_GOAL = ""
+"""The goal of a run whose person we do not hear. It vouches for nothing."""
+
+
+@asynccontextmanager
+async def opened(context: Context, name: str) -> AsyncIterator[Agent]:
+    """The declared agent, for any number of hosted runs, at once or in turn."""
+    async with open_declared(context.store, name) as agent:
+        await agent.open_models(own=False)
+        yield agent
+
+
+@asynccontextmanager
+async def start(
+    context: Context, agent: Agent, goal: str, *, vouch: Sequence[str] = (), waits: bool = False
+) -> AsyncIterator[Hosted]:
+    """With `waits`, a call that asks blocks until a person decides. Otherwise it is pending."""
+    run = await begin(context, agent, goal, Driver.HOST, vouched=tuple(vouch))
+    async with _hosting(context, run, agent, waits) as hosted:
+        yield hosted
+
+
+@asynccontextmanager
+async def rejoin(
+    context: Context, agent: Agent, run_id: str, *, waits: bool = False
+) -> AsyncIterator[Hosted]:
+    """An earlier hosted run: to collect what was pending and, if it has not ended, to go on."""
+    run = await context.store.read(lambda db: runs.load(db, run_id))
+    head = run.head
+    if head.driver is not Driver.HOST or head.agent != agent.name or head.evaluation or head.parent:
+        raise BadInput(f"{run_id} is not a live run of {agent.name} in a loop of its own")
+    async with _hosting(context, run, agent, waits) as hosted:
+        yield hosted
+
+
+@asynccontextmanager
+async def _hosting(context: Context, run: Run, agent: Agent, waits: bool) -> AsyncIterator[Hosted]:
+    """A run that is left while a call waits stays open, to be rejoined."""
+    world = LiveWorld(context.store, run, agent, context.attendant)
+    async with world.hosting(waits=waits) as hosted:
+        try:
+            yield hosted
+        except Exception as error:
+            if run.status is Status.RUNNING:
+                await hosted.end(Status.ERRORED, f"its loop raised {type(error).__name__}")
+            raise
+        if run.status is Status.RUNNING:
+            await hosted.finish(None)

@@ -1,0 +1,24 @@
+"""What the rest of Tenure knows of an agent's own loop."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Protocol
+
+if TYPE_CHECKING:
+    from tenure.runtime.hosted import Hosted
+
+
+@dataclass(frozen=True, slots=True)
+class Failed:
+    """The agent's own failure, as opposed to a fault of something that it depends on."""
+
+    reason: str
+
+
+class Entry(Protocol):
+    async def answer(self, hosted: "Hosted") -> str | Failed:
+        """Run the agent on `hosted.prompt`, with every tool call going to `hosted.call`.
+
+        Many runs may be under way at once. Being cancelled must stop the agent. Raises
+        `Unreachable` for a fault, and `BadInput` if the agent has a tool that is not declared.
+        """
+        ...

@@ -1,0 +1,121 @@
+"""A run whose loop is not ours. Frameworks, commands and MCP clients all come through here."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable
+
+from tenure.core.conversation import Call, Usage
+from tenure.core.errors import BadInput
+from tenure.core.events import Status, Used
+from tenure.core.values import Json
+from tenure.runtime.guard import Done, Guard, Outcome, Over, Pending, Refused, outcome_of
+
+Collect = Callable[[int, bool, asyncio.Lock], Awaitable[None]]
+"""Brings a step up to date, waiting for a person if told to. Calls are made under the lock."""
+
+
+class Hosted:
+    """Calls that a host makes at once are taken one at a time, each knowing what the last read.
+
+    `over` is set when nothing more can happen in the run, so that its host can be stopped.
+    """
+
+    def __init__(
+        self, guard: Guard, collect: Collect | None = None, *, waits: bool = False
+    ) -> None:
+        self.guard, self.run, self.agent = guard, guard.run, guard.agent
+        self.waits = waits
+        self.over = asyncio.Event()
+        self._collect = collect
+        self._turn = asyncio.Lock()
+        self._began, self._waiting, self._waiting_since = time.monotonic(), 0, 0.0
+
+    @property
+    def prompt(self) -> str:
+        """The goal as one text, with the turns before it and the agent's lessons."""
+        head = self.run.head
+        earlier = "".join(f"{said.role}: {said.content}\n" for said in head.history)
+        return earlier + ("user: " if earlier else "") + head.goal + self.agent.snapshot.advice
+
+    @property
+    def seconds(self) -> float:
+        """Since it began, less the time spent waiting for a person."""
+        return (self._waiting_since if self._waiting else time.monotonic()) - self._began
+
+    async def call(self, tool: str, arguments: Json, *, wait: bool | None = None) -> Outcome:
+        """Raises `Unreachable` for a fault, which also ends the run."""
+        async with self._turn:
+            if self.over.is_set():
+                return Over(self.run.end.reason if self.run.end else "the run is over")
+            index = len(self.run.steps)
+            try:
+                await self.keep_time()
+                outcome = await self.guard.call(Call(f"call_{index + 1}", tool, arguments))
+            finally:
+                self._note_end()
+        if isinstance(outcome, Pending) and self._collect:
+            return await self._settled(index, self.waits if wait is None else wait)
+        return outcome
+
+    async def collect(self, approval: str, *, wait: bool | None = None) -> Outcome:
+        """What has become of a call that was pending."""
+        step = self.run.step_that_asked(approval)
+        if step is None:
+            raise BadInput(f'{self.run.id} made no request "{approval}"')
+        return await self._settled(step.index, self.waits if wait is None else wait)
+
+    async def used(self, usage: Usage) -> None:
+        async with self._turn:
+            await self.guard.world.record(Used(usage))
+
+    async def keep_time(self) -> None:
+        allowed = self.guard.budget.seconds
+        if allowed is not None and self.seconds >= allowed:
+            await self.guard.end(Status.STOPPED, f"it reached its budget of {allowed:g} seconds")
+            self._note_end()
+
+    async def finish(self, answer: str | None) -> None:
+        """`None` is for a host that has no answer to tell, as an MCP client has none."""
+        if answer is not None and not answer.strip():
+            await self.end(Status.STOPPED, "the agent gave an empty answer", "")
+        else:
+            await self.end(Status.FINISHED, "", answer)
+
+    async def end(self, status: Status, reason: str, answer: str | None = None) -> None:
+        async with self._turn:
+            if not self.over.is_set():
+                await self.guard.end(status, reason, answer)
+                self.over.set()
+
+    async def _settled(self, index: int, wait: bool) -> Outcome:
+        assert self._collect is not None, "only a live run has requests"
+        self._waiting_since = self._waiting_since if self._waiting else time.monotonic()
+        self._waiting += 1
+        try:
+            await self._collect(index, wait, self._turn)
+        finally:
+            self._waiting -= 1
+            self._began += 0 if self._waiting else time.monotonic() - self._waiting_since
+            self._note_end()
+        return outcome_of(self.run, index)
+
+    def _note_end(self) -> None:
+        # In an evaluation nobody will decide, so a run that waits has come to its end.
+        if self.run.end or (self._collect is None and self.run.waiting_step):
+            self.over.set()
+
+
+def told(outcome: Outcome) -> tuple[str, bool]:
+    """What a host's model is to read as the tool's result, and whether that is an error."""
+    match outcome:
+        case Done(result):
+            return result.text, result.failed
+        case Refused(reason):
+            return reason, True
+        case Pending(approval, reason):
+            return (
+                f"Pending: {approval} waits for a person ({reason}). Do not repeat it.",
+                False,
+            )
+        case Over(reason):
+            return f"This run is over, and no tool can be used: {reason}", True
