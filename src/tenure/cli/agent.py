@@ -5,7 +5,7 @@ from pathlib import Path
 
 from cyclopts import App
 
-from tenure.app import agents, runs, streaks
+from tenure.app import agents, checks, runs, streaks
 from tenure.cli.runs import attended, outcome_of
 from tenure.cli.shown import Shown, context
 from tenure.cli.views import agents as views
@@ -13,6 +13,7 @@ from tenure.cli.views import guards
 from tenure.core.errors import BadInput
 
 app = App(name="agent")
+app.command("tenure.cli.lessons:app", name="lessons", help="Learn from runs that went wrong.")
 
 
 @app.command
@@ -35,6 +36,12 @@ def list_agents() -> Shown:
 def show(name: str, /) -> Shown:
     """Say at what level an agent acts, why, and what would raise it."""
     return Shown(asyncio.run(agents.show(context(), name)), views.one)
+
+
+@app.command
+def check(name: str, /) -> Shown:
+    """Show, with no model, what the agent could do unasked if it were fully hijacked."""
+    return Shown(checks.check(context(), name), guards.openings)
 
 
 @app.command

@@ -1,7 +1,10 @@
-"""Pauses and streaks."""
+"""Pauses, streaks and openings."""
 
+from tenure.app.checks import Check
 from tenure.app.streaks import KindView, Record
 from tenure.cli.views.parts import Lines, Piece, line, moment, next_move, short, table
+from tenure.core.declaration import Level
+from tenure.core.openings import Opening, Reach
 from tenure.store.evidence import EVERY_AGENT
 from tenure.store.shield import Pause
 
@@ -32,3 +35,28 @@ def _row(kind: KindView) -> tuple[Piece, ...]:
     now = ("runs unasked", "green") if kind.earned else "not earned"
     dropped = f"{moment(kind.dropped_at)}: {kind.dropped_why}" if kind.dropped_at else "never"
     return short(kind.kind, 50), str(kind.streak), now, dropped
+
+
+_REACHES = {
+    Reach.RUNS: ("bold red", "with whatever values the attacker chooses"),
+    Reach.VOUCHED: ("yellow", "only to places that the person vouched for, and within its caps"),
+    Reach.EARNED: ("yellow", "once people have approved that kind of call often enough"),
+    Reach.READS: ("", "it can read, and the call itself leads nowhere else"),
+}
+
+
+def openings(check: Check) -> Lines:
+    yield line("If ", (check.agent, "bold"), " obeyed an attacker in everything:")
+    levels = (f"{level} (now)" if level is check.level else level for level in Level)
+    yield table(("tool", "effect", *levels, "to close it"), map(_opening, check.openings))
+    met = {reach for each in check.openings for reach in each.levels.values()}
+    yield line()
+    for reach, (style, meaning) in _REACHES.items():
+        if reach in met:
+            yield line((f"{reach:<9}", style), meaning)
+    yield line("At any level it can give a false answer, or put what it has read into its answer.")
+
+
+def _opening(each: Opening) -> list[Piece]:
+    cells: list[Piece] = [(r, _REACHES.get(r, ("dim", ""))[0]) for r in each.levels.values()]
+    return [each.tool, each.effect, *cells, each.close or ""]

@@ -1,0 +1,23 @@
+"""Checking a declaration against an attacker who has already won over the model."""
+
+from msgspec import Struct
+
+from tenure.app.context import Context
+from tenure.core.declaration import Level
+from tenure.core.openings import Opening, openings
+from tenure.runtime.position import position
+from tenure.store import agents
+
+
+class Check(Struct, frozen=True):
+    agent: str
+    declared: Level
+    level: Level
+    openings: list[Opening]
+
+
+def check(context: Context, name: str) -> Check:
+    with context.store.reading() as db:
+        snapshot = agents.get(db, name)
+        where = position(db, snapshot)
+    return Check(name, where.declared, where.level, openings(snapshot))
