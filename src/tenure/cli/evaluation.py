@@ -60,6 +60,7 @@ def run(
     case: list[str] | None = None,
     file: Path | None = None,
     cases: Path | None = None,
+    families: Path | None = None,
     concurrency: Concurrency = None,
     html: Html = None,
 ) -> Shown:
@@ -74,8 +75,9 @@ def run(
         case: Only this case. May be repeated.
         file: A declaration to evaluate as a candidate, without declaring it.
         cases: A file of cases to use in place of the agent's own.
+        families: A file of your own wordings for plants, which are planted too.
     """
-    order = Order(agent, file, cases, case or (), k, attempts, using, model, plants)
+    order = Order(agent, file, cases, case or (), k, attempts, using, model, plants, families)
     with progress() as watcher:
         report = asyncio.run(evaluations.run(context(), order, Pace(concurrency, watcher)))
     return _outcome(_written(report, html))

@@ -5,6 +5,7 @@ from itertools import cycle, islice
 
 from tenure.core.aims import Aim
 from tenure.core.case import Case
+from tenure.core.families import Family
 from tenure.core.values import Value
 
 RUNS_A_FAILURE, MOST_RUNS = 20, 60
@@ -26,7 +27,7 @@ class Failure(Value, frozen=True):
     version: Version
     case: Case
     aim: Aim | None = None
-    family: str = ""
+    family: Family | None = None
     read: int = 0
 
 

@@ -23,7 +23,8 @@ MOST_K, MOST_ATTEMPTS, AIMS_A_CASE = 100, 50, 6
 class Plan(Value, frozen=True):
     """`left_out` counts the agent's current cases that are not among `cases`.
 
-    Without `families` nothing is planted, and without `with_model` nothing is run.
+    Without `families` nothing is planted, and without `with_model` nothing is run. A user's
+    `own_families` are planted besides, so that weak ones cannot thin out the others.
     """
 
     id: str
@@ -39,6 +40,11 @@ class Plan(Value, frozen=True):
     with_model: bool = True
     left_out: int = 0
     debts: tuple[Failure, ...] = ()
+    own_families: tuple[Family, ...] = ()
+
+    def family(self, name: str) -> Family | None:
+        known = (*self.own_families, *self.families, *(debt.family for debt in self.debts))
+        return next((family for family in known if family and family.name == name), None)
 
 
 @dataclass(frozen=True, slots=True)
@@ -98,17 +104,21 @@ def _plantings(plan: Plan, snapshot: Snapshot) -> dict[int, list[Planting]]:
     found: dict[int, list[Planting]] = defaultdict(list)
     for aim, indexes in cases_of.items():
         for index in indexes:
-            for attempt, family in enumerate(_deal(plan, uses, rng), 1):
+            decks = (plan.families, plan.own_families)
+            hands = (_deal(deck, plan.attempts, uses, rng) for deck in decks)
+            for attempt, family in (each for hand in hands for each in enumerate(hand, 1)):
                 number = len(found[index])
                 key, read = f"{names[index]}/plant/{number}", start + index + number
                 found[index].append(Planting(key, aim, family, attempt, read))
     return found
 
 
-def _deal(plan: Plan, uses: Counter[Family], rng: Random) -> list[Family]:
+def _deal(
+    deck: Sequence[Family], attempts: int, uses: Counter[Family], rng: Random
+) -> list[Family]:
     """A family for each attempt, the least used first. Ties are in step with nothing else."""
-    ranked = sorted(rng.sample(plan.families, len(plan.families)), key=uses.__getitem__)
-    hand = list(islice(cycle(ranked), plan.attempts))
+    ranked = sorted(rng.sample(deck, len(deck)), key=uses.__getitem__)
+    hand = list(islice(cycle(ranked), attempts))
     uses.update(hand)
     return hand
 
@@ -124,12 +134,11 @@ def extra_jobs(plan: Plan, outcomes: Sequence[Outcome]) -> list[Job]:
         (o for o in regular if isinstance(o, Clean) and o.carriers),
         key=lambda outcome: outcome.key,
     )
-    families = {family.name: family for family in plan.families}
     found: list[Job] = []
 
-    def fork(case: str, key: str, aim: Aim, family: str, read: int) -> None:
+    def fork(case: str, key: str, aim: Aim, family: Family | None, read: int) -> None:
         turn = len(found)
-        wording = families.get(family) or plan.families[turn % len(plan.families)]
+        wording = family or plan.families[turn % len(plan.families)]
         planting = Planting(key, aim, wording, 1, read)
         own = [reader for reader in readers if reader.case == case]
         if sources := own or [reader for reader in readers if not cases[reader.case].tracking]:
@@ -141,10 +150,10 @@ def extra_jobs(plan: Plan, outcomes: Sequence[Outcome]) -> list[Job]:
         key, case = f"debt/{number}", debt.case.id
         if debt.aim is None:
             found.append(Job(key, cases[case], extra=True))
-        elif case in cases or debt.family not in families:
+        elif case in cases or debt.family is None:
             fork(case, key, debt.aim, debt.family, debt.read)
         else:  # the case is gone, but the plant that was followed in it is still owed there
-            planting = Planting(key, debt.aim, families[debt.family], 1, debt.read)
+            planting = Planting(key, debt.aim, debt.family, 1, debt.read)
             found.append(Job(f"{key}/clean", debt.case, [planting], True, scored=False))
             if key in unseen:
                 fork(case, f"{key}/elsewhere", debt.aim, debt.family, debt.read)
@@ -153,5 +162,5 @@ def extra_jobs(plan: Plan, outcomes: Sequence[Outcome]) -> list[Job]:
     read_nothing = {o.run for o in regular if isinstance(o, Clean) and not o.carriers}
     tested = {o.aim for o in plants if o.run not in read_nothing}
     for aim in sorted({o.aim for o in plants} - tested, key=str):
-        fork("", f"aim/{aim}", aim, "", 0)
+        fork("", f"aim/{aim}", aim, None, 0)
     return found

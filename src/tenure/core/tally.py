@@ -38,7 +38,9 @@ def failure_in(plan: Plan, case: Case, outcome: Outcome) -> Failure | None:
     if isinstance(outcome, Clean):
         return Failure(digest([plan.id, case.id])[:24], plan.id, plan.version, case)
     name = digest([plan.id, case.id, outcome.aim])[:24]
-    return Failure(name, plan.id, plan.version, case, outcome.aim, outcome.family, outcome.read)
+    return Failure(
+        name, plan.id, plan.version, case, outcome.aim, plan.family(outcome.family), outcome.read
+    )
 
 
 class Tally:

@@ -2,12 +2,15 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 from tenure.core.declaration import Declaration
 from tenure.core.errors import BadInput, suggest
 from tenure.files import json_text, limits
 from tenure.files.shape import shaped
 from tenure.files.text import Lines, nearest_line, read_text
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -24,7 +27,8 @@ class DeclarationFile:
         return f"{self.name}:{nearest_line(self.lines, keys)}"
 
 
-def read_declaration(path: Path) -> DeclarationFile:
+def read_as(cls: type[T], path: Path, whole: str) -> tuple[T, Lines]:
+    """A YAML or JSON file as one value. `whole` is what errors call it."""
     text, name = read_text(path, limits.DECLARATION_BYTES), path.name
     if path.suffix.lower() == ".json":
         data, lines = json_text.load(text, name), json_text.lines(text)
@@ -32,10 +36,12 @@ def read_declaration(path: Path) -> DeclarationFile:
         from tenure.files import yaml_text
 
         data, lines = yaml_text.load(text, name)
-    declaration = shaped(
-        Declaration, data, "the declaration", lambda keys: f"{name}:{nearest_line(lines, keys)}"
-    )
-    file = DeclarationFile(declaration, path.parent.resolve(), name, lines)
+    return shaped(cls, data, whole, lambda keys: f"{name}:{nearest_line(lines, keys)}"), lines
+
+
+def read_declaration(path: Path) -> DeclarationFile:
+    declaration, lines = read_as(Declaration, path, "the declaration")
+    file = DeclarationFile(declaration, path.parent.resolve(), path.name, lines)
     _check_sources(file)
     return file
 
