@@ -105,7 +105,7 @@ def _leads_away(word: str, depth: int) -> bool:
 def _is_fetchable(word: str) -> bool:
     if _EXPLICIT.search(word):
         return True
-    if "@" in word and "/" not in word:
+    if "@" in word and not {"/", "?", "#"} & set(word):
         return False
     *folders, last = word.lower().split("/")
     in_folders = (name for folder in folders for name in _NOT_OF_A_HOST.split(folder))

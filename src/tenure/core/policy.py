@@ -86,7 +86,11 @@ class Policy:
         """An argument that is left out has its default."""
         field = self.definition.parameters.get("properties", {}).get(name)
         default = field.get("default") if isinstance(field, dict) else None
-        return [value for value in leaves(arguments.get(name, default)) if value]
+        given = arguments.get(name, default)
+        # A key that the schema does not define is data, as in {"somebody": "can edit"}.
+        keys = _keys(given)
+        free = sorted(keys - _keys(self.definition.parameters)) if keys else []
+        return [value for value in (*leaves(given), *free) if value]
 
     def returns_untrusted(self, effect: Effect) -> bool:
         return effect in _BRING_WORDS and not self.rule.trusted
@@ -99,6 +103,12 @@ class Policy:
 
     def destinations_of(self, arguments: Json) -> tuple[str, ...]:
         return tuple(leaves([arguments.get(name) for name in self.rule.destinations]))
+
+
+def _keys(value: object) -> set[str]:
+    if isinstance(value, dict):
+        return set(value) | _keys(list(value.values()))
+    return set().union(*map(_keys, value)) if isinstance(value, list) else set()
 
 
 def policies(snapshot: Snapshot) -> dict[str, Policy]:
