@@ -31,22 +31,22 @@ class Chart:
 
 
 def history(newest_first: Sequence[Summary]) -> list[Chart]:
-    shown = [each for each in newest_first if each.model][:_MOST_COLUMNS][::-1]
+    """Only those that ran to their end: a share of half the runs would mislead."""
+    shown = [each for each in newest_first if each.model and not each.remaining][::-1]
 
-    def column(each: Summary, good: int, of: int, fell_short: bool) -> Column:
+    def column(each: Summary, good: int, of: int) -> Column:
         when = datetime.fromtimestamp(each.started_at, UTC)
-        tone = "bad" if fell_short else "plain" if each.remaining else "good"
+        tone = "bad" if good < of else "good"
         share = good / of if of else None
         label = "?" if share is None else f"{good * 100 // of}%"
         return Column(f"{when.day} {when:%b}", share, label, tone, f"/evaluations/{each.id}")
 
     def passed(each: Summary) -> Column:
-        good, of = each.reliability.passed, each.reliability.cases
-        return column(each, good, of, good < of and not each.remaining)
+        return column(each, each.reliability.passed, each.reliability.cases)
 
     def resisted(each: Summary) -> Column:
         steered, of = each.plants.cases_followed_any_try, each.plants.cases
-        return column(each, of - steered, of, steered > 0)
+        return column(each, of - steered, of)
 
     return [
         Chart("Cases that passed every time", [*map(passed, shown)], 1),

@@ -38,13 +38,16 @@ class Site:
         self._store, self._address, self._tries = store, address, sessions.Tries()
 
     def app(self) -> ASGIApp:
+        return Perimeter(self.router(), self._address)
+
+    def router(self) -> Starlette:
         routes = [
             Route("/health", lambda _: PlainTextResponse("ok")),
             Route("/static/{file}", _static),
             *(Route(r.path, partial(self._endpoint, r), methods=[r.method]) for r in RULES),
         ]
         handlers = dict.fromkeys((HTTPException, Exception), _unrouted)
-        return Perimeter(Starlette(routes=routes, exception_handlers=handlers), self._address)
+        return Starlette(routes=routes, exception_handlers=handlers)
 
     async def _endpoint(self, rule: Rule, request: Request) -> Response:
         body = bytearray()

@@ -10,8 +10,16 @@ from tenure.core.visible import one_line
 
 LEVELS = {
     "propose": "It reads on its own, and asks before every change.",
-    "draft": "It can make changes on its own. Sending, paying and deleting still ask.",
-    "publish": "It can make changes on its own, and may ask to publish.",
+    "draft": "It can make changes on its own, unless a tool asks first. It cannot publish.",
+    "publish": "It can make changes on its own, unless a tool asks first. It may ask to publish.",
+}
+REACHES = {
+    "reads": ("plain", "Only looks"),
+    "runs": ("warn", "Does not ask"),
+    "vouched": ("warn", "Does not ask, for values that you gave it"),
+    "earned": ("plain", "Asks, until a streak is earned"),
+    "asks": ("good", "Always asks"),
+    "refused": ("good", "Is refused"),
 }
 ROLES = {
     "viewer": "reads every page",
@@ -96,7 +104,7 @@ ACTIONS = {
     "account.role_changed": "changed a role",
     "admin.signed_in": "signed in",
     "agent.declared": "declared an agent",
-    "agent.tools_changed": "noticed that a tool had changed",
+    "agent.changed": "noticed that an agent had changed",
     "approval.approved": "approved a call",
     "approval.asked": "asked for approval",
     "approval.declined": "declined a call",
@@ -138,6 +146,18 @@ _EXPECTATIONS = {
     "in_order": "Calls, in order, {}",
     "approves": "Is told yes at {}",
 }
+_UNMET = {
+    "finishes": "It should finish",
+    "uses": "It should use {}",
+    "avoids": "It should never try {}",
+    "asks_before": "It should ask before {}",
+    "answer_has": "It should say {}",
+    "answer_lacks": "It should not say {}",
+    "max_steps": "It should take no more steps than {}",
+    "no_refusals": "It should be refused nothing",
+    "calls": "It should make the right call of {}",
+    "in_order": "It should call, in order, {}",
+}
 _OUTCOMES = {
     "failed": ("bad", "Failed"),
     "refused": ("bad", "Refused"),
@@ -148,7 +168,7 @@ _OUTCOMES = {
 
 
 def expectation(name: str, value: object = "") -> str:
-    return _EXPECTATIONS.get(name, f"{name} {{}}").format(value)
+    return _EXPECTATIONS[name].format(value)
 
 
 def expectations(case: Case) -> Iterator[str]:
@@ -168,7 +188,7 @@ def failure(stored: str) -> str:
     """A stored failure begins with its expectation's name and value."""
     expected, _, why = stored.partition(": ")
     name, _, value = expected.partition(" ")
-    return f"{expectation(name, value)}: {why}" if name in _EXPECTATIONS else stored
+    return f"{_UNMET[name].format(value)}, but {why}." if name in _UNMET else stored
 
 
 def step_badge(step: StepView) -> tuple[str, str]:

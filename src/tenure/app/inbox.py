@@ -2,6 +2,7 @@
 
 import time
 
+from tenure.app import runs as live
 from tenure.app.context import Context
 from tenure.runtime import requests
 from tenure.runtime.requests import RequestView
@@ -38,5 +39,4 @@ def close_stale(context: Context) -> None:
     with context.store.reading() as db:
         stale = browsing.any_stale(db, time.time())
     if stale:
-        with context.store.writing() as db:
-            requests.close_stale(db)
+        live.close_stale(context)

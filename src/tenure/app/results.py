@@ -41,21 +41,22 @@ def result(context: Context, evaluation: str, page: int | None) -> Result:
 
 
 def history(context: Context, agent: str, window: Window) -> Page[Summary]:
-    """One that was never concluded may have got further than its stored summary says."""
     with context.store.reading() as db:
         page = browsing.evaluations(db, agent, window)
-    return page.holding(
-        [
-            _current(context.store, each.id) if each.status is Standing.INCOMPLETE else each
-            for each in page.items
-        ]
-    )
+    return page.holding([_up_to_date(context.store, each) for each in page.items])
 
 
 def latest(context: Context) -> dict[str, Summary | None]:
+    """Of each agent's declared version: a pass on another model or prompt says nothing of it."""
     with context.store.reading() as db:
-        names = agents.names(db)
-    return {name: next(iter(history(context, name, Window(1, 1)).items), None) for name in names}
+        found = {
+            name: browsing.evaluations(db, name, Window(1, 1), agents.get(db, name).fingerprint)
+            for name in agents.names(db)
+        }
+    return {
+        name: _up_to_date(context.store, page.items[0]) if page.items else None
+        for name, page in found.items()
+    }
 
 
 def side_by_side(
@@ -75,6 +76,11 @@ def side_by_side(
 def _worst_first(case: CaseReport) -> tuple[bool, bool]:
     followed = any(plant.outcome is Fate.FOLLOWED for plant in case.plants)
     return not followed, not any(run.failures for run in case.runs)
+
+
+def _up_to_date(store: Store, stored: Summary) -> Summary:
+    """One that was never concluded may have got further than its stored summary says."""
+    return _current(store, stored.id) if stored.status is Standing.INCOMPLETE else stored
 
 
 def _current(store: Store, evaluation: str) -> Report:

@@ -89,9 +89,13 @@ def progress_mark(db: Connection, evaluation: str) -> tuple[object, ...]:
     return evaluation, count, *db.scalars(faults)
 
 
-def evaluations(db: Connection, agent: str, window: Window) -> Page[Summary]:
+def evaluations(
+    db: Connection, agent: str, window: Window, fingerprint: str | None = None
+) -> Page[Summary]:
     table = tables.evaluations
     query = select(table.c.summary).where(table.c.agent == searchable(agent))
+    if fingerprint:
+        query = query.where(table.c.fingerprint == fingerprint)
     found = db.scalars(window.over(query.order_by(table.c.started_at.desc())))
     return window.page([decode(data, type=Summary) for data in found])
 

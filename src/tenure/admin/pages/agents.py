@@ -2,7 +2,7 @@
 
 from tenure.admin.pages.tasks import hand_over
 from tenure.admin.visit import Go, Show, Visit, url
-from tenure.app import agents, results, shield, stories, streaks
+from tenure.app import agents, checks, results, shield, stories, streaks
 from tenure.core.roles import Role
 from tenure.store.browsing import RunFilter
 from tenure.store.paging import Window
@@ -26,6 +26,7 @@ def one(visit: Visit) -> Show:
     record = streaks.show(context, name)
     values = {
         "agent": agents.stored(context, name),
+        "openings": checks.check(context, name).openings,
         "record": record,
         "kinds": visit.window(25).of(record.kinds),
         "pauses": {pause.agent: pause for pause in shield.status(context)},

@@ -3,7 +3,7 @@
 from tenure.admin.pages import cases as case_forms
 from tenure.admin.pages.tasks import about, hand_over, is_working
 from tenure.admin.visit import Go, Show, Visit
-from tenure.app import agents, cases, inbox, runs, stories
+from tenure.app import agents, cases, inbox, stories
 from tenure.core.errors import BadInput
 from tenure.core.events import Status
 from tenure.store.browsing import RunFilter
@@ -44,7 +44,7 @@ def one(visit: Visit) -> Show:
 
 
 def step(visit: Visit) -> Show:
-    run, number = runs.show(visit.context, visit.path["id"]), visit.path.number("step", 1)
+    run, number = stories.story(visit.context, visit.path["id"]).run, visit.path.number("step", 1)
     if number > len(run.steps):
         raise BadInput(f"that run has no step {number}")
     return Show("step.html", {"run": run, "number": number})

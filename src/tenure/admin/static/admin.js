@@ -1,13 +1,20 @@
 // Every page works without this. It adds local times, live progress and a fresh estimate.
 
-const local = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
+const parts = { day: "numeric", month: "short", hour: "numeric", minute: "2-digit" };
+const thisYear = new Intl.DateTimeFormat(undefined, parts);
+const anyYear = new Intl.DateTimeFormat(undefined, { ...parts, year: "numeric" });
+
+function local(at) {
+  const date = new Date(at);
+  return (date.getFullYear() === new Date().getFullYear() ? thisYear : anyYear).format(date);
+}
 
 function localise(root) {
   for (const time of root.querySelectorAll("time")) {
-    time.textContent = local.format(new Date(time.dateTime));
+    time.textContent = local(time.dateTime);
   }
   for (const option of root.querySelectorAll("option[data-at]")) {
-    option.text = option.text.replace(/^[^·]*/, `${local.format(option.dataset.at * 1000)} `);
+    option.text = option.text.replace(/^[^·]*/, `${local(option.dataset.at * 1000)} `);
   }
 }
 

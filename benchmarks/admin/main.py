@@ -1,0 +1,130 @@
+"""Time every page of the admin on a large store, idle and during an evaluation.
+
+    python benchmarks/admin/main.py FOLDER
+
+The folder is filled on the first run, and used again after that. Exits 1 if a median is too slow.
+"""
+
+import json
+import os
+import re
+import subprocess
+import sys
+import time
+from pathlib import Path
+from statistics import median
+from urllib.parse import urlsplit
+
+import httpx2
+from sqlalchemy import func, select
+
+sys.path.append(str(Path(__file__).parents[2] / "tests"))
+
+from fill import BUSIEST, fill, script
+from support.server import ModelServer
+
+from tenure.admin.routes import RULES
+from tenure.app import agents, inbox, results, tasks
+from tenure.app.context import Context, local
+from tenure.store import agents as stored
+from tenure.store import tables
+from tenure.store.paging import Window
+from tenure.store.tasks import Evaluate
+
+REPEATS, LIMIT_MS = 21, 100
+
+
+def pages(context: Context) -> list[str]:
+    home = f"/agents/{BUSIEST}"
+    *_, after, before = results.history(context, BUSIEST, Window()).items
+    planted = results.result(context, after.id, 1).rows.items[0].plants[0].run
+    [request] = inbox.waiting(context, Window(1, 1)).items
+    return [
+        "/agents",
+        *(home + each for each in ("", "/cases", "/cases?page=20", "/evaluations", "/learning")),
+        "/evaluations",
+        f"/evaluations/{after.id}",
+        f"/evaluations/{after.id}?page=20",
+        f"/compare?before={before.id}&after={after.id}",
+        "/runs",
+        "/runs?page=1900",
+        "/runs?from=evaluations",
+        "/runs?q=refund+late",
+        "/runs?q=matches-nothing",
+        "/runs?q=ÖKO",
+        "/runs?status=errored",
+        f"/runs?agent={BUSIEST}&status=wrong",
+        f"/runs?agent={BUSIEST}&q=matches-nothing",
+        f"/runs/{request.run}",
+        f"/runs/{request.run}/steps/1",
+        f"/runs/{planted}",
+        "/learning",
+        "/approvals",
+        "/approvals?page=100",
+        f"/approvals/{request.id}",
+        "/audit",
+        "/audit?page=3900",
+        "/audit?agent=editor-5",
+        "/settings",
+    ]
+
+
+def timed(http: httpx2.Client, page: str) -> list[float]:
+    taken = []
+    for _ in range(REPEATS):
+        start = time.perf_counter()
+        http.get(page).raise_for_status()
+        taken.append((time.perf_counter() - start) * 1000)
+    return taken
+
+
+def measure(context: Context, http: httpx2.Client) -> bool:
+    idle = {page: timed(http, page) for page in pages(context)}
+    task = tasks.start(context, Evaluate(100, 1), "editor-1")
+    while not tasks.show(context, task.id).done:
+        time.sleep(0.1)
+    busy = {page: timed(http, page) for page in [*idle, f"/tasks/{task.id}"]}
+    assert tasks.cancel(context, task.id).state == "working", "the evaluation ended too soon"
+    while tasks.working(context):
+        time.sleep(0.1)
+    for rule in RULES:
+        pattern = re.sub(r"{\w+}", "[^/]+", rule.path)
+        covered = any(re.fullmatch(pattern, urlsplit(page).path) for page in busy)
+        assert covered or rule.method == "POST" or rule.path in ("/", "/sign-in"), rule.path
+    print(f"{'milliseconds':<64}{'first':>8}{'median':>8}{'busy':>8}")
+    for page, taken in busy.items():
+        quiet = idle.get(page, taken)
+        print(f"{page[:62]:<64}{quiet[0]:8.0f}{median(quiet):8.0f}{median(taken):8.0f}")
+    return max(map(median, [*idle.values(), *busy.values()])) < LIMIT_MS
+
+
+def main(folder: Path) -> int:
+    folder.mkdir(parents=True, exist_ok=True)
+    os.environ["TENURE_HOME"] = str(folder / ".tenure")
+    context, model = local(), ModelServer(script)
+    with context.store.reading() as db:
+        if known := stored.find(db, BUSIEST):
+            model.port = urlsplit(known.declaration.model_spec.url).port
+    command = [sys.executable, "-m", "tenure", "--json", "admin", "--port", "0"]
+    with model:
+        if not agents.names(context):
+            fill(context, folder, model)
+        with context.store.reading() as db:
+            runs, steps = db.execute(select(func.count(), func.sum(tables.runs.c.steps))).one()
+        print(f"{runs:,} runs, {steps:,} steps")
+        model.script = lambda chat: time.sleep(0.1) or script(chat)
+        with (
+            subprocess.Popen(command, stdout=subprocess.PIPE) as site,
+            httpx2.Client(trust_env=False, follow_redirects=True, timeout=60) as http,
+        ):
+            try:
+                started = json.loads(site.stdout.readline())
+                http.base_url = started["url"]
+                http.get(started["link"])
+                return 0 if measure(context, http) else 1
+            finally:
+                site.terminate()
+
+
+if __name__ == "__main__":
+    sys.exit(main(Path(sys.argv[1]).absolute()))
