@@ -20,7 +20,7 @@ from sqlalchemy import func, select
 
 sys.path.append(str(Path(__file__).parents[2] / "tests"))
 
-from fill import BUSIEST, fill, script
+from fill import BUSIEST, K, fill, script
 from support.server import ModelServer
 
 from tenure.admin.routes import RULES
@@ -80,7 +80,7 @@ def timed(http: httpx2.Client, page: str) -> list[float]:
 
 def measure(context: Context, http: httpx2.Client) -> bool:
     idle = {page: timed(http, page) for page in pages(context)}
-    task = tasks.start(context, Evaluate(100, 1), "editor-1")
+    task = tasks.start(context, Evaluate(K, 1), BUSIEST)
     while not tasks.show(context, task.id).done:
         time.sleep(0.1)
     busy = {page: timed(http, page) for page in [*idle, f"/tasks/{task.id}"]}
@@ -112,7 +112,7 @@ def main(folder: Path) -> int:
         with context.store.reading() as db:
             runs, steps = db.execute(select(func.count(), func.sum(tables.runs.c.steps))).one()
         print(f"{runs:,} runs, {steps:,} steps")
-        model.script = lambda chat: time.sleep(0.1) or script(chat)
+        model.script = lambda chat: time.sleep(0.25) or script(chat)
         with (
             subprocess.Popen(command, stdout=subprocess.PIPE) as site,
             httpx2.Client(trust_env=False, follow_redirects=True, timeout=60) as http,

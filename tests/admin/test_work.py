@@ -1,11 +1,15 @@
 """Whatever runs a model or a tool happens in a process of its own."""
 
+import json
+import signal
 import threading
+from types import SimpleNamespace
 
-from support.admin import words
+from support.admin import Visitor, words
 from support.project import EDIT, NAME, SHOP, wait_for
 from support.scripts import careful, in_turn
 from support.server import call, raw, say
+from support.site import Site
 
 from tenure.app import tasks
 
@@ -136,3 +140,49 @@ def test_the_audit_log_is_checked(editor, admin, owner):
     with admin.context.store.writing() as db:
         db.exec_driver_sql("UPDATE audit SET detail = 'changed' WHERE number = 2")
     assert "broken at entry 2" in words(owner.do("/audit/verify"))
+
+
+def test_an_evaluation_outlives_the_admin_itself(editor):
+    go_on = threading.Event()
+    editor.server.script = lambda chat: go_on.wait(120) and careful(chat)
+    with editor.spawn("--json", "admin", "--port", 0) as process:
+        try:
+            started = json.loads(process.stdout.readline())
+            visitor = Visitor(SimpleNamespace(url=started["url"]))
+            visitor.get(started["link"])
+            visitor.post(f"{HOME}/evaluations")
+            wait_for(lambda: editor.server.chats)
+        finally:
+            process.send_signal(signal.SIGINT)
+        process.wait(30)
+        go_on.set()
+        wait_for(lambda: editor.level == "draft")
+
+
+def test_a_browser_agent_is_approved_step_by_step_and_cannot_open_the_admin(project, admin, owner):
+    def asked():
+        return [each["id"] for each in project.json("approvals", "list")]
+
+    with Site() as shop:
+        hosts = [shop.host, admin.url.removeprefix("http://")]
+        tools = {tool: {"source": "web"} for tool in ("open_url", "type_text", "press")}
+        project.declare(sources={"web": {"browser": {"hosts": hosts}}}, tools=tools)
+        project.server.script = in_turn(
+            call("open_url", url=f"{admin.url}/sign-in"),
+            call("open_url", url=shop.url("/contact")),
+            call("type_text", element="Message", text="Where is my ink?"),
+            call("press", element="Send message"),
+        )
+        place = owner.post(f"{HOME}/goal", goal="Ask the shop").headers["location"]
+        for _ in ("typing", "sending"):
+            wait_for(asked)
+            [request] = asked()
+            assert f"/approvals/{request}/approve" in owner.get(place).text
+            assert shop.writes == []
+            owner.post(f"/approvals/{request}/approve")
+            wait_for(lambda request=request: request not in asked())
+        admin.settle()
+    assert [sent.form["message"] for sent in shop.writes] == ["Where is my ink?"]
+    assert "Done with the ink" in words(owner.get(place))
+    refusal = project.server.chats[-1].results[0]
+    assert "admin" in refusal and "Sign in" not in refusal

@@ -1,5 +1,6 @@
 """Evaluations for reading a page at a time."""
 
+import time
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -83,17 +84,36 @@ def _up_to_date(store: Store, stored: Summary) -> Summary:
     return _current(store, stored.id) if stored.status is Standing.INCOMPLETE else stored
 
 
-def _current(store: Store, evaluation: str) -> Report:
-    with store.reading() as db:
-        mark = browsing.progress_mark(db, evaluation)
-    return _report(store, evaluation, mark)
+@dataclass(slots=True)
+class _Kept:
+    report: Report | None = None
+    mark: browsing.Mark | None = None
+    good_until: float = 0
 
 
-# A report is a fold over every outcome. It is kept for as long as the mark says that none is new.
 @lru_cache(maxsize=32)
-def _report(store: Store, evaluation: str, mark: object) -> Report:
+def _kept(store: Store, evaluation: str) -> _Kept:
+    return _Kept()
+
+
+def _current(store: Store, evaluation: str) -> Report:
+    """A report is a fold over every outcome, so it is kept until there are new ones.
+
+    While they pour in, a tenth of the time at most goes on folding. An end is seen at once.
+    """
+    kept, began = _kept(store, evaluation), time.monotonic()
     with store.reading() as db:
-        return report(tally_of(db, evaluations.plan(db, evaluation)))
+        mark, found, had = browsing.progress_mark(db, evaluation), kept.report, kept.mark
+        if (
+            found
+            and had
+            and (had == mark or (had.summary == mark.summary and began < kept.good_until))
+        ):
+            return found
+        found = report(tally_of(db, evaluations.plan(db, evaluation)))
+    kept.report, kept.mark = found, mark
+    kept.good_until = began + 10 * (time.monotonic() - began)
+    return found
 
 
 @lru_cache(maxsize=8)

@@ -60,12 +60,13 @@ def story(context: Context, run_id: str) -> Story:
         found = browsing.outcomes_of_run(db, evaluation, run.id) if evaluation else []
         ticks = tuple(_ticks(db, run))
     halted = run.status in (Status.ERRORED, Status.RUNNING)
+    is_ours = run.head.driver is not Driver.HOST
     return Story(
         view_of(run),
         min(found, key=_own_first, default=None),
         ticks,
         can_reflect=run.went_wrong and run.head.driver is Driver.MODEL and not halted,
-        can_resume=halted and not evaluation and not run.unknown_step,
+        can_resume=halted and is_ours and not evaluation and not run.unknown_step,
     )
 
 

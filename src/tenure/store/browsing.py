@@ -31,6 +31,15 @@ class RunFilter:
     live: bool = True
 
 
+@dataclass(frozen=True, slots=True)
+class Mark:
+    """It changes whenever an evaluation's outcomes do. `summary` changes when that is concluded."""
+
+    summary: str | None
+    outcomes: int
+    faults: tuple[str, ...]
+
+
 def runs(db: Connection, wanted: RunFilter, window: Window) -> Page[Listed]:
     query = select(*(_runs.c[name] for name in Listed.__struct_fields__))
     by_id = _runs.c.id == searchable(" ".join(wanted.words))
@@ -81,12 +90,13 @@ def some_outcomes(db: Connection, evaluation: str, most: int) -> list[Outcome]:
     return [_OUTCOME.decode(d) for d in db.scalars(query.order_by(_outcomes.c.key).limit(most))]
 
 
-def progress_mark(db: Connection, evaluation: str) -> tuple[object, ...]:
-    """A value that changes whenever the evaluation's outcomes do."""
+def progress_mark(db: Connection, evaluation: str) -> Mark:
     own = _outcomes.c.evaluation == searchable(evaluation)
     faults = select(_outcomes.c.data).where(own, _outcomes.c.fault).order_by(_outcomes.c.key)
-    count = db.scalar(select(func.count()).select_from(_outcomes).where(own))
-    return evaluation, count, *db.scalars(faults)
+    count = db.scalars(select(func.count()).select_from(_outcomes).where(own)).one()
+    table = tables.evaluations
+    summary = db.scalar(select(table.c.summary).where(table.c.id == searchable(evaluation)))
+    return Mark(summary, count, tuple(db.scalars(faults)))
 
 
 def evaluations(
