@@ -31,6 +31,13 @@ def check(schema: Json, arguments: Json) -> Invalid | None:
         return invalid("The tool's own schema cannot be applied", str(error))
 
 
+def fits(schema: Json, value: Json) -> bool:
+    try:
+        return _mismatch(schema, value) is None
+    except Exception:  # as above
+        return False
+
+
 def _unknown(schema: Json, arguments: Json) -> Invalid | None:
     """Stricter than JSON Schema: some servers take "To" for "to", and the gate would not."""
     known = schema.get("properties")

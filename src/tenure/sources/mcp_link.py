@@ -80,7 +80,7 @@ class Link:
             return
         program, *arguments = self._server
         server = StdioServerParameters(
-            command=_locate(program), args=arguments, env=self._env, cwd=self._base
+            command=locate(program), args=arguments, env=self._env, cwd=self._base
         )
         with TemporaryFile("a+", encoding="utf-8") as self._log:
             try:
@@ -134,7 +134,7 @@ class Link:
         return value.strip()
 
 
-def _locate(program: str) -> str:
+def locate(program: str) -> str:
     """Programs of Tenure's own virtual environment come first, unless another one is active."""
     if Path(program).name != program:
         return program

@@ -1,0 +1,150 @@
+"""An agent in any language: a command that is given the goal and the address of its tools."""
+
+import asyncio
+import os
+import re
+import secrets
+import signal
+import sys
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+from subprocess import DEVNULL
+from tempfile import TemporaryDirectory
+
+from tenure.core.entry_spec import EntrySpec
+from tenure.core.errors import BadInput, Unreachable
+from tenure.core.values import to_json
+from tenure.runtime.entries.protocol import Entry, Failed
+from tenure.runtime.hosted import Hosted
+from tenure.runtime.serving.http import over_http
+from tenure.runtime.serving.server import Tools
+from tenure.sources.mcp_link import locate
+
+MAX_ANSWER = 1_000_000
+_TAIL = 2000
+_PLACEHOLDER = re.compile(r"\{(goal|instructions|mcp_url|mcp_config)\}")
+_ALONE = re.compile(r"(--[\w-]+=)?" + _PLACEHOLDER.pattern)
+_NOT_PLAIN_TEXT = ("-", "+", "@", "/")
+"""What a program takes for an option, a file of options, or a command of its own."""
+
+
+@asynccontextmanager
+async def open_command(spec: EntrySpec, base: Path) -> AsyncIterator[Entry]:
+    program, *arguments = spec.command
+    for word in arguments:
+        if _PLACEHOLDER.search(word) and not _ALONE.fullmatch(word):
+            raise BadInput(
+                f'in the entry\'s command, "{word}" has a placeholder inside other text, where a '
+                "shell or an interpreter could take its value for code",
+                next="make it an argument of its own, or read $TENURE_GOAL",
+            )
+    if not os.access(base / locate(program), os.X_OK):
+        raise BadInput(f'the entry\'s program "{program}" is not found, or cannot be run')
+    yield _Command(str(base / locate(program)), arguments, base)
+
+
+class _Command:
+    def __init__(self, program: str, arguments: list[str], base: Path) -> None:
+        self._program, self._arguments, self._base = program, arguments, base
+
+    async def answer(self, hosted: Hosted) -> str | Failed:
+        token = secrets.token_urlsafe(32)
+        with TemporaryDirectory(prefix="tenure-") as folder:
+            async with over_http(Tools(hosted), token) as url:
+                config = Path(folder, "mcp.json")
+                config.touch(mode=0o600)
+                config.write_text(_config(url, token))
+                given = {
+                    "goal": hosted.prompt,
+                    "instructions": hosted.agent.declaration.instructions,
+                    "mcp_url": url,
+                    "mcp_config": str(config),
+                }
+                own = given | {"mcp_token": token, "home": str(Path(folder, "no-store"))}
+                arguments = [_filled(word, given) for word in self._arguments]
+                code, output = await self._run(arguments, _environment(own))
+        if len(output.answer) > MAX_ANSWER:
+            return Failed(f"its command printed more than {MAX_ANSWER:,} bytes")
+        if code:
+            tail = output.errors.decode(errors="replace").replace(token, "${TENURE_MCP_TOKEN}")
+            raise Unreachable(f"its command exited with {code}:\n{tail[-_TAIL:].strip()}".strip())
+        return output.answer.decode(errors="replace").strip()
+
+    async def _run(self, arguments: list[str], env: dict[str, str]) -> tuple[int | None, "_Output"]:
+        try:
+            process, output = await asyncio.get_running_loop().subprocess_exec(
+                _Output,
+                self._program,
+                *arguments,
+                stdin=DEVNULL,
+                cwd=self._base,
+                env=env,
+                start_new_session=True,
+            )
+        except (OSError, ValueError) as error:
+            raise Unreachable(f"its command could not be started: {error}") from error
+        try:
+            await output.exited.wait()
+        finally:
+            output.kill()
+            # A child that left the group may keep the pipes open for ever.
+            with suppress(TimeoutError):
+                await asyncio.wait_for(output.closed.wait(), 2)
+            process.close()
+        return process.get_returncode(), output
+
+
+class _Output(asyncio.SubprocessProtocol):
+    def __init__(self) -> None:
+        self.answer, self.errors = bytearray(), bytearray()
+        self.exited, self.closed = asyncio.Event(), asyncio.Event()
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        assert isinstance(transport, asyncio.SubprocessTransport)
+        self._process = transport
+
+    def pipe_data_received(self, fd: int, data: bytes) -> None:
+        if fd == 2:
+            self.errors = (self.errors + data)[-8 * _TAIL :]
+        elif len(self.answer) <= MAX_ANSWER:
+            self.answer += data
+        else:
+            self.kill()
+
+    def process_exited(self) -> None:
+        self.exited.set()
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self.closed.set()
+
+    def kill(self) -> None:
+        with suppress(ProcessLookupError, PermissionError):
+            if sys.platform == "win32":
+                self._process.kill()
+            else:
+                os.killpg(self._process.get_pid(), signal.SIGKILL)
+
+
+def _filled(word: str, given: dict[str, str]) -> str:
+    found = _ALONE.fullmatch(word)
+    if found is None:
+        return word
+    option, value = found[1] or "", given[found[2]]
+    is_prose = found[2] in ("goal", "instructions")
+    return option + (" " if is_prose and value.startswith(_NOT_PLAIN_TEXT) else "") + value
+
+
+def _config(url: str, token: str) -> str:
+    server = {"type": "http", "url": url, "headers": {"Authorization": f"Bearer {token}"}}
+    return to_json({"mcpServers": {"tenure": server}})
+
+
+def _environment(own: dict[str, str]) -> dict[str, str]:
+    """Ours, less every way to the store. A `tenure` that the command runs finds an empty one."""
+    hidden = ("TENURE_", "PG") if os.environ.get("TENURE_DATABASE_URL") else ("TENURE_",)
+    kept = {name: value for name, value in os.environ.items() if not name.startswith(hidden)}
+    # A web proxy must not be handed the token.
+    direct = ",".join(filter(None, [kept.get("no_proxy") or kept.get("NO_PROXY"), "127.0.0.1"]))
+    kept |= {"no_proxy": direct, "NO_PROXY": direct}
+    return kept | {f"TENURE_{name.upper()}": value for name, value in own.items()}

@@ -1,0 +1,1 @@
+"""An agent's guarded tools as an MCP server, for the proxy and for command entries."""

@@ -1,0 +1,104 @@
+"""Tools and outcomes as MCP has them.
+
+Structured content is always made from the recorded text, so that a client gets nothing that the
+gate has not seen, and a plant reaches a client that reads only the structure.
+"""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cached_property
+from typing import Any
+
+import mcp.types as types
+import msgspec
+
+from tenure.core.conversation import ToolDef
+from tenure.core.values import Json
+from tenure.runtime.guard import Outcome, Pending
+from tenure.runtime.hosted import told
+from tenure.sources.arguments import fits
+
+COLLECT = ToolDef(
+    "tenure_collect",
+    "Get the result of a call that was pending, once a person has decided on it.",
+    {
+        "type": "object",
+        "properties": {"approval": {"type": "string", "description": "The id, as ap_..."}},
+        "required": ["approval"],
+    },
+)
+_TEXT = "text"
+_ONLY_TEXT = {"properties": {_TEXT: {"type": "string"}}, "required": [_TEXT]}
+_WRAPPERS = {"content", "result", _TEXT}
+_MERELY_DESCRIBES = {"title", "description"}
+
+
+class Offer:
+    """One tool. Its output schema is widened, unless it already has room for any text."""
+
+    def __init__(self, tool: ToolDef) -> None:
+        self._tool = tool
+        is_object = tool.returns is not None and tool.returns.get("type") == "object"
+        self._schema = tool.returns if is_object else None
+        fields = (self._schema or {}).get("properties", {})
+        self._field: str | None = next(iter(fields)) if len(fields) == 1 else None
+        self._wraps_text = self._field in _WRAPPERS and _is_any_text(fields[self._field])
+
+    @cached_property
+    def listed(self) -> types.Tool:
+        schema = self._schema
+        return types.Tool(
+            name=self._tool.name,
+            description=self._tool.description,
+            input_schema=self._tool.parameters,
+            output_schema=schema if schema is None or self._wraps_text else _widened(schema),
+        )
+
+    def reply(self, outcome: Outcome) -> types.CallToolResult:
+        text, failed = told(outcome)
+        if isinstance(outcome, Pending):
+            text += f" {COLLECT.name} gives its result once they have decided."
+        content: list[types.ContentBlock] = [types.TextContent(type="text", text=text)]
+        if failed or self._schema is None:
+            return types.CallToolResult(content=content, is_error=failed)
+        return types.CallToolResult(content=content, structured_content=self._structured(text))
+
+    def _structured(self, text: str) -> Json:
+        assert self._schema is not None
+        for value in self._readings(text):
+            if isinstance(value, dict) and fits(self._schema, value):
+                return value
+        return {self._field if self._field and self._wraps_text else _TEXT: text}
+
+    def _readings(self, text: str) -> Iterator[object]:
+        with suppress(msgspec.DecodeError, RecursionError):
+            value = msgspec.json.decode(text)
+            yield value
+            if self._field and not self._wraps_text:
+                yield {self._field: value}
+        if self._field and not self._wraps_text:
+            with suppress(msgspec.DecodeError, RecursionError):  # a list, as its items in a row
+                yield {self._field: msgspec.json.Decoder().decode_lines(text)}
+
+
+def _is_any_text(schema: object) -> bool:
+    rules = schema.items() if isinstance(schema, dict) else ()
+    return {k: v for k, v in rules if k not in _MERELY_DESCRIBES} == {"type": "string"}
+
+
+def _widened(schema: Json) -> Json:
+    own = {key: value for key, value in schema.items() if key not in ("$schema", "$id")}
+    dialect = {"$schema": schema["$schema"]} if "$schema" in schema else {}
+    return {**dialect, "type": "object", "anyOf": [_moved(own), _ONLY_TEXT]}
+
+
+def _moved(value: Any) -> Any:
+    """With its references to itself pointing to its new place."""
+    if isinstance(value, list):
+        return [_moved(each) for each in value]
+    if not isinstance(value, dict):
+        return value
+    moved = {key: _moved(each) for key, each in value.items()}
+    if isinstance(path := value.get("$ref"), str) and path.partition("/")[0] == "#":
+        moved["$ref"] = "#/anyOf/0" + path[1:]
+    return moved

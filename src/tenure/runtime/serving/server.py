@@ -1,0 +1,89 @@
+"""The server itself, whatever carries its messages."""
+
+import asyncio
+from collections.abc import Coroutine
+from typing import Any, Protocol
+
+import mcp.types as types
+from mcp.server import Server, ServerRequestContext
+
+from tenure.core.errors import BadInput, TenureError
+from tenure.core.values import Json
+from tenure.runtime.agent import Agent
+from tenure.runtime.guard import Outcome, Refused
+from tenure.runtime.serving.replies import COLLECT, Offer
+
+
+class Desk(Protocol):
+    """Takes a client's calls: one hosted run, or a proxy's connection."""
+
+    @property
+    def agent(self) -> Agent: ...
+
+    async def call(self, tool: str, arguments: Json, *, wait: bool | None = None) -> Outcome: ...
+
+    async def collect(self, approval: str, *, wait: bool | None = None) -> Outcome: ...
+
+
+class Tools:
+    """No call is held open for a person, since some clients give up after five seconds."""
+
+    def __init__(self, desk: Desk) -> None:
+        if COLLECT.name in desk.agent.policies:
+            raise BadInput(f'a declared tool cannot be named "{COLLECT.name}" over MCP')
+        self._desk = desk
+        self._calls: set[asyncio.Task[Outcome]] = set()
+        self._version = ""
+        self._offers: dict[str, Offer] = {}
+        self._plain = Offer(COLLECT)
+        self.server: Server[Any] = Server(
+            "tenure", on_list_tools=self._list, on_call_tool=self._call
+        )
+        self.server.middleware.clear()  # the SDK's tracing, which costs time on every call
+        self._follow()
+
+    async def drain(self) -> None:
+        """Until the calls under way have their results recorded."""
+        if self._calls:
+            await asyncio.wait(self._calls)
+
+    def _follow(self) -> bool:
+        """Offer the version of the agent that the desk has now. Says whether that is a new one."""
+        agent = self._desk.agent
+        if agent.snapshot_id == self._version:
+            return False
+        self._version = agent.snapshot_id
+        self._offers = {tool.name: Offer(tool) for tool in (*agent.snapshot.tools, COLLECT)}
+        self.server.instructions = agent.system_prompt.strip() or None
+        return True
+
+    async def _list(self, context: object, params: object) -> types.ListToolsResult:
+        self._follow()
+        return types.ListToolsResult(tools=[offer.listed for offer in self._offers.values()])
+
+    async def _call(
+        self, context: ServerRequestContext[Any], params: types.CallToolRequestParams
+    ) -> types.CallToolResult:
+        # The client checks the reply against the definition that it has now.
+        offer = self._offers.get(params.name, self._plain)
+        outcome = await self._to_its_end(self._outcome(params.name, params.arguments or {}))
+        if self._follow():
+            await context.session.send_tool_list_changed()
+        return offer.reply(outcome)
+
+    async def _to_its_end(self, work: Coroutine[Any, Any, Outcome]) -> Outcome:
+        """A client that cancels or hangs up must not leave a change started and unrecorded."""
+        task = asyncio.create_task(work)
+        self._calls.add(task)
+        task.add_done_callback(self._calls.discard)
+        return await asyncio.shield(task)
+
+    async def _outcome(self, tool: str, arguments: Json) -> Outcome:
+        try:
+            if tool != COLLECT.name:
+                return await self._desk.call(tool, arguments, wait=False)
+            if not isinstance(approval := arguments.get("approval"), str):
+                return Refused('"approval" must be the id of a pending call, as text.')
+            return await self._desk.collect(approval, wait=False)
+        except TenureError as error:
+            return Refused(str(error) + (f"\nNext: {error.next}" if error.next else ""))
