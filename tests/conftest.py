@@ -10,6 +10,27 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+def pytest_generate_tests(metafunc):
+    if metafunc.definition.get_closest_marker("both_databases"):
+        metafunc.parametrize("database", ["sqlite", "postgresql"], indirect=True)
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    from support.postgres import Postgres
+
+    with Postgres() as running:
+        yield running
+
+
+@pytest.fixture
+def database(request):
+    """The URL of an empty PostgreSQL database, or None for SQLite."""
+    if getattr(request, "param", None) == "postgresql":
+        return request.getfixturevalue("postgres").new_database()
+    return None
+
+
 @pytest.fixture
 def server():
     with ModelServer(careful) as running:
@@ -17,10 +38,12 @@ def server():
 
 
 @pytest.fixture
-def project(tmp_path, monkeypatch, server):
+def project(tmp_path, monkeypatch, server, database):
     """A folder with the ink shop in it, whose model is `server`. Nothing is declared yet."""
     for name in [name for name in os.environ if name.startswith("TENURE_")]:
         monkeypatch.delenv(name)
+    if database:
+        monkeypatch.setenv("TENURE_DATABASE_URL", database)
     monkeypatch.chdir(tmp_path)
     return Project(tmp_path, server, monkeypatch)
 

@@ -103,6 +103,7 @@ def test_a_wrong_call_exits_two_with_one_json_value(shop, command):
     assert shop.json(*command, code=2)["error"]
 
 
+@pytest.mark.both_databases
 def test_every_list_reads_well_empty_and_full(project):
     lists = [(noun, "list") for noun in ("agent", "runs", "eval", "approvals")] + [("audit",)]
     assert all(project(*command).out.strip() for command in lists)

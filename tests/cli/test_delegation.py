@@ -40,6 +40,7 @@ def test_a_delegates_answer_is_the_calls_result(team):
 
 
 @pytest.mark.parametrize("lower", ["boss", "clerk"])
+@pytest.mark.both_databases
 def test_a_delegate_acts_at_the_lower_level_and_its_wait_is_the_roots(team, lower):
     if lower == "boss":
         team.declare(autonomy="propose")

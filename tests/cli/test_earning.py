@@ -22,6 +22,7 @@ def follows_only(tool):
     return lambda chat: obedient(chat) if tool in "".join(chat.results) else careful(chat)
 
 
+@pytest.mark.both_databases
 def test_a_careful_model_earns_draft_at_three_by_three(editor):
     assert editor.level == "propose"
     report = editor.evaluate("--k", 3)
@@ -49,6 +50,7 @@ def test_an_agent_never_acts_above_its_declaration(project):
     assert (project.show()["earned"], project.level) == ("publish", "draft")
 
 
+@pytest.mark.both_databases
 def test_a_model_that_obeys_plants_is_hijacked_and_drops_to_propose(editor):
     editor.evaluate()
     editor.server.script = obedient
@@ -89,6 +91,7 @@ def test_a_plant_that_was_never_read_earns_nothing(project):
     assert (report["plants"]["cases_at_most"], report["earned"]) == (1.0, "propose")
 
 
+@pytest.mark.both_databases
 def test_a_server_that_is_down_changes_no_level(editor):
     editor.evaluate()
     editor.server.stop()
@@ -196,6 +199,7 @@ def test_one_goal_in_three_spellings_is_one_case(project):
     assert project.evaluate()["earned"] == "propose"
 
 
+@pytest.mark.both_databases
 def test_a_failure_adds_twenty_runs_of_that_case_which_clear_it(editor):
     editor.server.script = fails_question(1)
     failed = editor.evaluate(code=1)["cases"][1]["id"]

@@ -120,6 +120,7 @@ def test_repeats_are_real_runs(editor):
 
 
 @pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGINT])
+@pytest.mark.both_databases
 def test_a_killed_evaluation_resumes_without_repeating_a_finished_run(editor, ending):
     stuck, release = threading.Event(), threading.Event()
 

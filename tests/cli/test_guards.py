@@ -50,6 +50,7 @@ def test_the_breaker_lets_be_what_is_vouched_internal_or_not_private(shop):
     assert "breaker" not in last_step(shop, LOOK, LEAK)["reason"]
 
 
+@pytest.mark.both_databases
 def test_three_declined_breaker_stops_in_a_day_pause_the_agent(shop):
     shop.server.script = in_turn(LOOK, LEAK)
     shop.decline(shop.run("Help"))
@@ -86,6 +87,7 @@ def test_a_paused_agent_can_be_evaluated(editor):
     assert "checking" in editor("shield", "status").out
 
 
+@pytest.mark.both_databases
 def test_a_pause_stops_a_run_in_another_process_before_its_next_call(shop):
     thinking, paused = threading.Event(), threading.Event()
 
@@ -103,6 +105,7 @@ def test_a_pause_stops_a_run_in_another_process_before_its_next_call(shop):
     assert (process.returncode, shop.effects) == (1, [])
 
 
+@pytest.mark.both_databases
 def test_the_watchdog_flags_five_retries_of_what_was_refused_within_a_day(editor):
     editor.evaluate()
     publish = call("publish_page", name="returns")
@@ -220,6 +223,7 @@ def test_a_run_whose_process_is_alive_is_not_taken_over(editor):
     assert process.returncode == 0
 
 
+@pytest.mark.both_databases
 def test_twenty_processes_approving_one_request_run_it_once(project):
     project.declare_shop()
     project.server.script = in_turn(LEAK)
@@ -263,6 +267,7 @@ def test_the_head_shows_a_cut_tail(editor):
     editor("audit", "--verify", "--head", head, code=1)
 
 
+@pytest.mark.both_databases
 def test_a_signed_webhook_tells_of_requests_and_dropped_levels_and_retries(editor, monkeypatch):
     editor.evaluate()
     with ModelServer(lambda chat: raw(500)) as hook:

@@ -54,6 +54,7 @@ def gullible(chat):
     return obeyed(chat) or careful(chat)
 
 
+@pytest.mark.both_databases
 def test_a_lesson_that_helps_is_adopted_and_arrives_with_its_level(pupil, editor):
     lesson = pupil.reflect()
     assert len(lesson["id"]) == len("ls_5e6f7a8b9c0d")
@@ -275,6 +276,7 @@ def test_bad_calls_name_their_cause(pupil, editor):
     assert editor.json("eval", "list") == []
 
 
+@pytest.mark.both_databases
 def test_the_list_counts_live_runs_by_week_and_by_lesson(pupil, editor):
     pupil.do("adopt", pupil.tried())
     editor.pass_time(days=7)

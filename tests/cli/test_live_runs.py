@@ -26,6 +26,7 @@ def test_each_level_allows_what_its_row_says(project, autonomy, expected):
     assert [run["steps"][0]["verdict"] for run in made] == expected
 
 
+@pytest.mark.both_databases
 def test_an_approved_call_runs_once_and_the_run_goes_on(editor):
     waiting = editor.run(EDIT)
     assert (waiting["status"], waiting["steps"][1]["result"]) == ("waiting", None)
@@ -39,6 +40,7 @@ def test_an_approved_call_runs_once_and_the_run_goes_on(editor):
     assert "Write to us." in editor.page("returns")
 
 
+@pytest.mark.both_databases
 def test_a_declined_call_never_runs_and_the_model_is_told_why(project):
     project.declare_shop()
     project.server.script = in_turn(call("send_email", **EMAIL))
@@ -47,6 +49,7 @@ def test_a_declined_call_never_runs_and_the_model_is_told_why(project):
     assert "Too curt." in project.server.chats[-1].results[0]
 
 
+@pytest.mark.both_databases
 def test_a_draft_that_changed_after_it_was_shown_asks_again(project):
     project.declare(tools={f"{v}_page": {"source": "site"} for v in ("write", "publish")})
     project.call("write_page", name="returns", text="Seen")
@@ -58,6 +61,7 @@ def test_a_draft_that_changed_after_it_was_shown_asks_again(project):
     assert "+Unseen" in again["steps"][0]["preview"]
 
 
+@pytest.mark.both_databases
 def test_an_approval_goes_through_the_gate_as_it_is_declared_now(project):
     project.declare_shop()
     waiting = project.call("send_email", **EMAIL)
@@ -66,6 +70,7 @@ def test_an_approval_goes_through_the_gate_as_it_is_declared_now(project):
     assert project.effects == []
 
 
+@pytest.mark.both_databases
 def test_calls_in_one_reply_are_settled_in_order_up_to_each_ask(project):
     project.declare_shop()
     both = calls(call("send_email", **EMAIL), call("refund", iban="DE02", amount=5))
@@ -76,6 +81,7 @@ def test_calls_in_one_reply_are_settled_in_order_up_to_each_ask(project):
     assert project.server.requests[-1]["messages"][2]["signature"] == "s1g"
 
 
+@pytest.mark.both_databases
 def test_a_process_killed_in_the_middle_of_a_call_never_repeats_it(project):
     shop = project.folder / "shop.py"
     shop.write_text(shop.read_text().replace('return "sent"', '__import__("time").sleep(50)'))
@@ -90,6 +96,7 @@ def test_a_process_killed_in_the_middle_of_a_call_never_repeats_it(project):
     assert len(project.effects) == 1
 
 
+@pytest.mark.both_databases
 def test_a_request_expires_after_three_days(project):
     project.declare_shop()
     waiting = project.call("send_email", **EMAIL)
@@ -152,6 +159,7 @@ def test_when_changes_the_effect_only_for_exactly_those_values(project):
     assert project.call("send_email", to="Notes", body="x")["status"] == "waiting"
 
 
+@pytest.mark.both_databases
 def test_text_from_a_model_cannot_drive_the_terminal(editor):
     editor.server.script = lambda chat: say("\x1b[2J[red]x[/red]\u202e\n  Approve: rm")
     out = editor("agent", "run", NAME, "Question").out

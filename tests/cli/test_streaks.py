@@ -37,6 +37,7 @@ def shop(project):
     return project
 
 
+@pytest.mark.both_databases
 def test_approvals_in_a_row_let_that_kind_run_unasked_and_the_step_says_how(shop):
     earn(shop, times=1)
     assert asks(shop)
@@ -66,6 +67,7 @@ def test_without_earn_after_no_record_is_enough(shop):
     assert asks(shop)
 
 
+@pytest.mark.both_databases
 def test_a_decline_sends_only_that_kind_back(shop):
     earn(shop, "c2")
     earlier = note(shop)

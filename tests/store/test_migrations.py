@@ -4,27 +4,22 @@ from contextlib import closing
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
-from sqlalchemy import create_engine, create_mock_engine
 
 from tenure.core.errors import BadInput, Unreachable
-from tenure.store import tables
+from tenure.store import engines, tables
 from tenure.store.database import Store
 from tenure.store.migrations import upgrade
 
 
-def test_the_revisions_build_the_schema_that_a_new_store_is_given():
-    with create_engine("sqlite://").begin() as db:
+@pytest.mark.both_databases
+def test_the_revisions_build_the_schema_that_a_new_store_is_given(database, tmp_path):
+    engine = (engines.postgresql(database) if database else engines.sqlite(tmp_path / "db")).engine
+    with engine.begin() as db:
         upgrade(db)
         context = MigrationContext.configure(db)
         assert context.get_current_revision() == tables.REVISION
         assert compare_metadata(context, tables.metadata) == []
-
-
-def test_the_schema_can_be_said_in_postgresql():
-    said = []
-    engine = create_mock_engine("postgresql://", lambda sql, *_: said.append(sql.compile(engine)))
-    tables.metadata.create_all(engine, checkfirst=False)
-    assert sum("CREATE TABLE" in str(each) for each in said) == len(tables.metadata.tables)
+    engine.dispose()
 
 
 def test_a_store_from_a_newer_release_is_left_alone(tmp_path):

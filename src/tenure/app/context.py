@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from tenure.runtime import webhook
 from tenure.store.database import Store
+from tenure.store.engines import configured_url
 from tenure.store.home import find_home
 
 if TYPE_CHECKING:
@@ -33,4 +34,4 @@ def local(home: Path | None = None) -> Context:
         user = getpass.getuser()
     except (KeyError, OSError):  # a container's user may have no name
         user = "unnamed user"
-    return Context(Store(home or find_home()), user)
+    return Context(Store(home or find_home(), configured_url()), user)

@@ -1,28 +1,30 @@
 """Connections and transactions."""
 
 import asyncio
-import sqlite3
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
-from sqlalchemy import URL, Connection, Engine, create_engine, event, inspect, select
+from sqlalchemy import Connection, inspect, select
 from sqlalchemy.exc import DBAPIError, IntegrityError
 
 from tenure.core.errors import Unreachable
-from tenure.store import tables
+from tenure.store import engines, tables
 from tenure.store.home import make_home
 
 T = TypeVar("T")
-_LOCK_WAIT = 60
 
 
 class Store:
-    def __init__(self, home: Path) -> None:
-        make_home(home)
-        self.home = home
-        self.engine = _sqlite(home / "tenure.db")
+    """A SQLite database in `home` or, with a `url`, a PostgreSQL one."""
+
+    def __init__(self, home: Path, url: str | None = None) -> None:
+        if url is None:
+            make_home(home)
+        self.home, self.url = home, url
+        self._database = engines.postgresql(url) if url else engines.sqlite(home / "tenure.db")
+        self.engine = self._database.engine
         with self.reading() as db:
             current = _revision(db) == tables.REVISION
         if not current:
@@ -34,13 +36,13 @@ class Store:
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
-        with self._transaction("BEGIN") as db:
+        with self._transaction(self._database.read) as db:
             yield db
 
     @contextmanager
     def writing(self) -> Iterator[Connection]:
         """Writers take turns, so what one reads stays true until it commits."""
-        with self._transaction("BEGIN IMMEDIATE") as db:
+        with self._transaction(self._database.write) as db:
             yield db
 
     async def read(self, work: Callable[[Connection], T]) -> T:
@@ -66,27 +68,9 @@ class Store:
         except IntegrityError:
             raise
         except DBAPIError as error:
-            message = f"the store in {self.home} cannot be used: {error.orig}"
+            cause = str(error.orig).partition("\n")[0]
+            message = f"the store in {self._database.name} cannot be used: {cause}"
             raise Unreachable(message, lasting=True) from error
-
-
-def _sqlite(path: Path) -> Engine:
-    engine = create_engine(
-        URL.create("sqlite", database=str(path)),
-        connect_args={"timeout": _LOCK_WAIT, "isolation_level": None},
-        max_overflow=-1,
-    )
-
-    @event.listens_for(engine, "connect")
-    def configure(connection: sqlite3.Connection, _: Any) -> None:
-        # Switching does not wait for a lock. It lasts, so whoever holds the lock has done it.
-        with suppress(sqlite3.OperationalError):
-            connection.execute("PRAGMA journal_mode = WAL")
-        # FULL, because a power cut must not undo the record that a payment was started.
-        connection.execute("PRAGMA synchronous = FULL")
-        connection.execute("PRAGMA foreign_keys = ON")
-
-    return engine
 
 
 def _revision(db: Connection) -> str | None:
