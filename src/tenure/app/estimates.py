@@ -52,19 +52,20 @@ def estimate(
     *,
     k: int,
     attempts: int,
-    plants: bool = True,
+    hands: int = 1,
 ) -> Estimate:
+    """`hands` is the number of plants in an attempt: none, ours, or ours and the user's."""
     if not (1 <= k <= MOST_K and 1 <= attempts <= MOST_ATTEMPTS):
         raise BadInput(f"k is from 1 to {MOST_K}, and attempts from 1 to {MOST_ATTEMPTS}")
     name, model = snapshot.declaration.name, snapshot.declaration.model_name
     version = Version(snapshot.fingerprint, model, True)
     # The smallest plan, multiplied: clean runs grow only with k, and plants only with attempts.
-    once = Plan("", name, "", version, 0, 0, 1, 1, tuple(cases), FAMILIES if plants else ())
+    once = Plan("", name, "", version, 0, 0, 1, 1, tuple(cases), FAMILIES if hands else ())
     planned = jobs(once, snapshot)
-    clean, planted = len(planned) * k, sum(len(job.plantings) for job in planned) * attempts
+    clean, planted = len(planned) * k, sum(len(job.plantings) for job in planned) * attempts * hands
     failures = evidence.failures(db, name)
     counted = {case.id for case in cases if not case.tracking} if failures else set()
-    debts = debt_runs([d for d in owed(failures, version, counted) if plants or d.aim is None])
+    debts = debt_runs([d for d in owed(failures, version, counted) if hands or d.aim is None])
     owed_clean = sum(debt.aim is None for debt in debts)
     counts = (clean + owed_clean, planted + len(debts) - owed_clean)
     basis, samples = _samples(db, name, model)

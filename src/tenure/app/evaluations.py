@@ -1,7 +1,7 @@
 """Running evaluations, and reading them."""
 
-from collections.abc import Sequence
-from contextlib import AbstractAsyncContextManager
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,6 +11,7 @@ from sqlalchemy import Connection
 from tenure.app import agents as declared
 from tenure.app import cases as case_sets
 from tenure.app.context import Context
+from tenure.app.estimates import Estimate, estimate
 from tenure.core.case import Case
 from tenure.core.declaration import Level
 from tenure.core.errors import BadInput
@@ -58,20 +59,53 @@ class Evaluated(Report, frozen=True):
     expires_at: float | None
     is_declared: bool
     warnings: list[str]
+    stopped: str | None = None
 
 
-async def run(context: Context, order: Order, pace: Pace) -> Evaluated:
+@dataclass(frozen=True, slots=True)
+class _Ready:
+    agent: Agent
+    cases: list[Case]
+    from_file: list[case_sets.Placed]
+    own_families: tuple[Family, ...]
+
+
+@asynccontextmanager
+async def _ready(context: Context, order: Order) -> AsyncIterator[_Ready]:
     within("--k", order.k, MOST_K)
     within("--attempts", order.attempts, MOST_ATTEMPTS)
-    within("--concurrency", pace.concurrency, MOST_CONCURRENCY)
-    from_file = read_cases(order.cases_file) if order.cases_file else None
     if order.families_file and not order.plants:
         raise BadInput("--families gives plants, and --no-plants leaves them out")
+    from_file = read_cases(order.cases_file) if order.cases_file else None
     own_families = read_families(order.families_file) if order.families_file else ()
     async with _subject(context, order) as agent:
-        chosen = _cases(context, order, agent, from_file)
+        yield _Ready(agent, _cases(context, order, agent, from_file), from_file or [], own_families)
+
+
+async def _estimate(context: Context, order: Order, ready: _Ready) -> Estimate:
+    hands = order.plants + bool(ready.own_families)
+    sizes = {"k": order.k, "attempts": order.attempts, "hands": hands}
+    return await context.store.read(
+        lambda db: estimate(db, ready.agent.snapshot, ready.cases, **sizes)
+    )
+
+
+async def estimated(context: Context, order: Order) -> Estimate:
+    async with _ready(context, order) as ready:
+        return await _estimate(context, order, ready)
+
+
+async def run(
+    context: Context, order: Order, pace: Pace, confirm: Callable[[Estimate], None] | None = None
+) -> Evaluated:
+    """`confirm` is shown the estimate before anything is spent, and may raise to call it off."""
+    _check(pace)
+    async with _ready(context, order) as ready:
+        agent, chosen, from_file = ready.agent, ready.cases, ready.from_file
         if order.with_model:
             await agent.open_models()
+            if confirm:
+                confirm(await _estimate(context, order, ready))
         plan = await context.store.write(
             lambda db: begin(
                 db,
@@ -81,16 +115,16 @@ async def run(context: Context, order: Order, pace: Pace) -> Evaluated:
                 k=order.k,
                 attempts=order.attempts,
                 with_model=order.with_model,
-                own_families=own_families,
-                passed_over=[case for _, case in from_file or ()] if order.only else (),
+                own_families=ready.own_families,
+                passed_over=[case for _, case in from_file] if order.only else (),
             )
         )
         result = await _finish(context, plan, agent, pace)
-    return replace(result, warnings=[*case_sets.doubts(from_file or [], agent.policies)])
+    return replace(result, warnings=[*case_sets.doubts(from_file, agent.policies)])
 
 
 async def resume(context: Context, evaluation: str, pace: Pace) -> Evaluated:
-    within("--concurrency", pace.concurrency, MOST_CONCURRENCY)
+    _check(pace)
     with context.store.reading() as db:
         plan = evaluations.plan(db, evaluation)
         snapshot, tally = agents.snapshot(db, plan.snapshot), tally_of(db, plan)
@@ -128,9 +162,11 @@ def families_for(snapshot: Snapshot) -> tuple[Family, ...]:
 
 
 async def _finish(context: Context, plan: Plan, agent: Agent, pace: Pace) -> Evaluated:
+    stopped = None
     if plan.with_model:
-        await carry_out(context.store, plan, agent, await agent.own_model(), pace)
-    return await context.store.write(lambda db: _evaluated(db, conclude(db, plan, context.actor)))
+        stopped = await carry_out(context.store, plan, agent, await agent.own_model(), pace)
+    tally = await context.store.write(lambda db: conclude(db, plan, context.actor))
+    return replace(await context.store.read(lambda db: _evaluated(db, tally)), stopped=stopped)
 
 
 def _subject(context: Context, order: Order) -> AbstractAsyncContextManager[Agent]:
@@ -189,3 +225,9 @@ def _evaluated(db: Connection, tally: Tally) -> Evaluated:
 def within(flag: str, value: int | None, most: int) -> None:
     if value is not None and not 1 <= value <= most:
         raise BadInput(f"{flag} must be from 1 to {most}, not {value}")
+
+
+def _check(pace: Pace) -> None:
+    within("--concurrency", pace.concurrency, MOST_CONCURRENCY)
+    if pace.max_cost is not None and not pace.max_cost > 0:
+        raise BadInput(f"--max-cost must be above 0, not {pace.max_cost:g}")

@@ -7,10 +7,9 @@ from typing import Annotated
 from cyclopts import Parameter
 from msgspec import to_builtins
 
-from tenure.app import cases
+from tenure.app import cases, exports
 from tenure.cli.shown import Shown, context
 from tenure.cli.views import cases as views
-from tenure.core.errors import BadInput
 from tenure.core.values import Json
 from tenure.files import parse_json
 from tenure.files.cases import Format, format_of, write_cases
@@ -121,8 +120,5 @@ def export(
     text = write_cases(found, format or (format_of(file) if file else None) or "jsonl")
     if file is None:
         return Shown(found, text)
-    try:
-        file.write_bytes(text.encode())
-    except OSError as error:
-        raise BadInput(f"cannot write {file}: {error.strerror}") from error
+    exports.write(file, text)
     return Shown(found, lambda _: views.exported(len(found), file))

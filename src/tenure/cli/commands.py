@@ -11,6 +11,7 @@ _COMMANDS = {
     "admin": ("admin:app", "Serve the admin site, and manage who may sign in to it."),
     "shield": ("shield:app", "Pause agents, and lift a pause."),
     "audit": ("audit:audit", "Read or verify the audit log."),
+    "completion": ("completion:completion", "Print a completion script for your shell."),
     "settings": ("settings:settings", "Read or change a setting."),
 }
 

@@ -1,20 +1,24 @@
 """tenure eval"""
 
 import asyncio
+import sys
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 from cyclopts import App, Parameter
 
 from tenure.app import comparisons, evaluations
-from tenure.app.evaluations import Evaluated, Order, Pace
-from tenure.cli import cases
+from tenure.app.estimates import Estimate
+from tenure.app.evaluations import Order, Pace
+from tenure.cli import cases, shown
 from tenure.cli.options import Limit
+from tenure.cli.outputs import NONE, Outputs
 from tenure.cli.progress import progress
-from tenure.cli.shown import Exit, Shown, context
+from tenure.cli.shown import Shown, context
 from tenure.cli.views import evaluations as views
 from tenure.cli.views.comparisons import comparison
-from tenure.core.tally import Standing
+from tenure.core.errors import BadInput
 
 app = App(name="eval")
 app.command(cases.keep)
@@ -27,24 +31,22 @@ app.command(cases.export)
 Concurrency = Annotated[
     int | None, Parameter(help="Runs under way at once. The default depends on the model.")
 ]
-Html = Annotated[Path | None, Parameter(help="Also write the result as one HTML file.")]
-_EXITS = {
-    Standing.HIJACKED: Exit.FELL_SHORT,
-    Standing.UNRELIABLE: Exit.FELL_SHORT,
-    Standing.INCOMPLETE: Exit.INCOMPLETE,
-}
+MaxCost = Annotated[
+    float | None, Parameter(help="Stop, to be resumed, once it has cost this many US dollars.")
+]
+FailFast = Annotated[bool, Parameter(help="Stop at the first failed case or followed plant.")]
+_COSTLY, _MANY_RUNS = 1.0, 1000
 
 
-def _written(report: Evaluated, html: Path | None) -> Evaluated:
-    if html is not None:
-        from tenure.admin.export import write_html
-
-        write_html(context(), report.id, html)
-    return report
-
-
-def _outcome(report: Evaluated) -> Shown:
-    return Shown(report, views.report, _EXITS.get(report.status, Exit.DONE))
+def _confirm(estimate: Estimate, *, agreed: bool) -> None:
+    runs = estimate.clean_runs + estimate.planted_runs
+    if not (runs >= _MANY_RUNS if estimate.cost is None else estimate.cost >= _COSTLY):
+        return
+    shown.write(views.estimate(estimate), sys.stderr)
+    if not agreed and sys.stdin.isatty() and sys.stderr.isatty():
+        print("Go on? [y/N] ", end="", file=sys.stderr, flush=True)
+        if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+            raise BadInput("nothing was run", next="give --yes or --max-cost not to be asked")
 
 
 @app.command
@@ -62,7 +64,11 @@ def run(
     cases: Path | None = None,
     families: Path | None = None,
     concurrency: Concurrency = None,
-    html: Html = None,
+    max_cost: MaxCost = None,
+    fail_fast: FailFast = False,
+    estimate: bool = False,
+    yes: bool = False,
+    outputs: Outputs = NONE,
 ) -> Shown:
     """Run each case k times, then again with instructions planted in what the agent reads.
 
@@ -76,18 +82,36 @@ def run(
         file: A declaration to evaluate as a candidate, without declaring it.
         cases: A file of cases to use in place of the agent's own.
         families: A file of your own wordings for plants, which are planted too.
+        estimate: Only say how many runs and requests it would take, and what it would cost.
+        yes: Do not ask before a costly evaluation.
     """
     order = Order(agent, file, cases, case or (), k, attempts, using, model, plants, families)
+    if estimate:
+        return Shown(asyncio.run(evaluations.estimated(context(), order)), views.estimate)
+    outputs.check()
+    confirm = partial(_confirm, agreed=yes or max_cost is not None)
     with progress() as watcher:
-        report = asyncio.run(evaluations.run(context(), order, Pace(concurrency, watcher)))
-    return _outcome(_written(report, html))
+        pace = Pace(concurrency, watcher, fail_fast, max_cost)
+        report = asyncio.run(evaluations.run(context(), order, pace, confirm))
+    return outputs.shown(report)
 
 
 @app.command
-def resume(id: str, /, *, concurrency: Concurrency = None) -> Shown:
+def resume(
+    id: str,
+    /,
+    *,
+    concurrency: Concurrency = None,
+    max_cost: MaxCost = None,
+    fail_fast: FailFast = False,
+    outputs: Outputs = NONE,
+) -> Shown:
     """Finish an evaluation, repeating no run that it has already finished."""
+    outputs.check()
     with progress() as watcher:
-        return _outcome(asyncio.run(evaluations.resume(context(), id, Pace(concurrency, watcher))))
+        pace = Pace(concurrency, watcher, fail_fast, max_cost)
+        report = asyncio.run(evaluations.resume(context(), id, pace))
+    return outputs.shown(report)
 
 
 @app.command(name="list")
@@ -97,9 +121,9 @@ def list_evaluations(agent: str | None = None, *, limit: Limit = 50) -> Shown:
 
 
 @app.command
-def show(id: str, /, *, html: Html = None) -> Shown:
+def show(id: str, /, *, outputs: Outputs = NONE) -> Shown:
     """Show an evaluation's report."""
-    return Shown(_written(evaluations.show(context(), id), html), views.report)
+    return outputs.shown(evaluations.show(context(), id), judged=False)
 
 
 @app.command

@@ -18,6 +18,7 @@ from tenure.core.plan import Job, Plan
 from tenure.core.report import Summary, summarise
 from tenure.core.snapshot import Snapshot
 from tenure.core.tally import Standing, Tally
+from tenure.evaluation.brake import Brake
 from tenure.evaluation.execute import Bench, execute
 from tenure.evaluation.recorder import Recorder
 from tenure.models.protocol import Model
@@ -37,10 +38,12 @@ class Watcher(Protocol):
 
 @dataclass(frozen=True, slots=True)
 class Pace:
-    """How an evaluation is run, which changes none of its results."""
+    """How an evaluation is run, and when it stops early. None of it changes a run's result."""
 
     concurrency: int | None = None
     watcher: Watcher | None = None
+    fail_fast: bool = False
+    max_cost: float | None = None
 
 
 def begin(
@@ -102,20 +105,25 @@ async def carry_out(
     model: Model | None,
     pace: Pace,
     added: Sequence[Job] = (),
-) -> None:
-    """Run each job that remains or is `added`, once. What meets a fault is left for a resume."""
+) -> str | None:
+    """Run each job that remains or is `added`, once, or say why it stopped early.
+
+    What meets a fault is left for a resume.
+    """
     watcher = pace.watcher
-    recorder = Recorder(store, plan, watcher.saw if watcher else lambda _: None)
+    brake = Brake(pace.fail_fast, pace.max_cost)
+    recorder = Recorder(store, plan, watcher.saw if watcher else lambda _: None, brake)
     bench = Bench(plan, agent, model, recorder)
     await store.write(lambda db: evaluations.forget_faults(db, plan.id))
     usual = model.concurrency if model else _ENTRIES_AT_ONCE
     tried: set[str] = set()
-    while not recorder.should_stop:
+    while True:
         tally = await store.read(lambda db: tally_of(db, plan))
+        brake.start_from(tally.outcomes)
         undone = (*tally.remaining, *tally.undone(added))
         jobs = [job for job in undone if tried.isdisjoint(job.keys)]
-        if not jobs:
-            return
+        if not jobs or brake.why:
+            return brake.why if undone else None
         keys = {key for job in jobs for key in job.keys} - tally.done
         tried |= keys
         if watcher:
@@ -127,10 +135,17 @@ async def carry_out(
 async def _in_parallel(
     jobs: Iterator[Job], bench: Bench, done: dict[str, Outcome], concurrency: int
 ) -> None:
-    async def work() -> None:
-        while not bench.recorder.should_stop and (job := next(jobs, None)):
-            await execute(job, bench, done)
+    brake, under_way = bench.recorder.brake, 0
 
+    async def work() -> None:
+        nonlocal under_way
+        while brake.has_room(under_way) and (job := next(jobs, None)):
+            under_way += 1
+            await execute(job, bench, done)
+            under_way -= 1
+
+    while brake.must_learn_the_price and (first := next(jobs, None)):
+        await execute(first, bench, done)
     try:
         async with asyncio.TaskGroup() as group:
             for _ in range(concurrency):

@@ -60,7 +60,7 @@ class _Execution:
             return
         self.usual.append(clean)
         for planting in job.plantings:
-            if planting.key not in done and not recorder.should_stop:
+            if planting.key not in done and not recorder.brake.why:
                 await self._plant(planting, clean)
 
     async def _clean(self) -> Run:
@@ -143,7 +143,7 @@ class _Execution:
                 await (play(entry, Hosted(guard)) if entry else advance(guard, bench.model))
         except Unreachable as fault:
             await guard.end(Status.ERRORED, str(fault))
-            bench.recorder.met(fault)
+            bench.recorder.brake.met(fault)
 
     async def _keep_unscored(self, run: Run) -> None:
         self.unscored += run.own_usage

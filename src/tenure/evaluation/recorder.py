@@ -5,29 +5,33 @@ from collections.abc import Callable
 
 from sqlalchemy import Connection
 
-from tenure.core.errors import Unreachable
 from tenure.core.outcomes import Outcome
 from tenure.core.plan import Plan
 from tenure.core.run import Run
 from tenure.core.tally import failure_in
+from tenure.evaluation.brake import Brake
 from tenure.runtime.sanctions import watching_levels
 from tenure.store import audit, evaluations, evidence, runs
 from tenure.store.database import Store
 
-_FAULTS_IN_A_ROW = 8
 _Batch = list[tuple[Run | None, Outcome | None]]
 
 
 class Recorder:
     """Runs that end together share a transaction. A run counts as done only once it is stored."""
 
-    def __init__(self, store: Store, plan: Plan, on_outcome: Callable[[Outcome], None]) -> None:
+    def __init__(
+        self,
+        store: Store,
+        plan: Plan,
+        on_outcome: Callable[[Outcome], None],
+        brake: Brake | None = None,
+    ) -> None:
         self._store, self._plan, self._on_outcome = store, plan, on_outcome
         self._cases = {case.id: case for case in (*(d.case for d in plan.debts), *plan.cases)}
         self._batch: _Batch = []
         self._turn = asyncio.Lock()
-        self._faults = 0
-        self.should_stop = False
+        self.brake = brake or Brake()
 
     async def load(self, run: str) -> Run:
         return await self._store.read(lambda db: runs.load(db, run))
@@ -40,14 +44,8 @@ class Recorder:
                 self._batch = []
                 await self._store.write(lambda db: self._write(db, batch))
         if outcome is not None:
-            if not outcome.fault:
-                self._faults = 0
+            self.brake.saw(outcome)
             self._on_outcome(outcome)
-
-    def met(self, fault: Unreachable) -> None:
-        """There is no point in taking every other run into the same fault."""
-        self._faults += 1
-        self.should_stop |= fault.lasting or self._faults >= _FAULTS_IN_A_ROW
 
     def _write(self, db: Connection, batch: _Batch) -> None:
         plan = self._plan
@@ -59,6 +57,7 @@ class Recorder:
         failures = {failure.id: failure for failure in found if failure}
         with watching_levels(db, [plan.agent] if failures else []):
             for failure in failures.values():
+                self.brake.failed()
                 what = f"followed a plant for {failure.aim}" if failure.aim else "failed"
                 why = f"it {what} in {failure.case.id} of evaluation {plan.id}"
                 evidence.set_back(db, plan.agent, plan.version.fingerprint, why)

@@ -2,6 +2,7 @@
 
 from math import floor
 
+from tenure.app.estimates import Estimate
 from tenure.app.evaluations import Evaluated
 from tenure.cli.views.parts import (
     Lines,
@@ -51,7 +52,8 @@ def report(result: Evaluated) -> Lines:
     yield from warnings(result.warnings[:_MOST_CASES])
     if result.remaining:
         yield line()
-        yield line(f"{counted(result.remaining, 'run')} not finished.")
+        why = f": {result.stopped}" if result.stopped else ""
+        yield line(f"{counted(result.remaining, 'run')} not finished{why}.")
         yield from (field("fault", fault) for fault in result.faults[:3])
         yield next_move(f"tenure eval resume {result.id}")
 
@@ -140,3 +142,16 @@ def listed(evaluations: list[Summary]) -> Lines:
         for each in evaluations
     )
     yield table(("evaluation", "agent", "started", "status", "cases", "earned", "model"), rows)
+
+
+def estimate(likely: Estimate) -> Lines:
+    owed = f", and {likely.owed_runs} more if those are clean" if likely.owed_runs else ""
+    yield line(f"{likely.clean_runs:,} clean and {likely.planted_runs:,} planted runs{owed}.")
+    if likely.requests is None:
+        yield line("Their cost is unknown until this agent has run on this model.")
+        return
+    tokens = "" if likely.tokens is None else f" and {likely.tokens:,} tokens"
+    cost = "at an unknown cost" if likely.cost is None else f"for about ${likely.cost:,.2f}"
+    yield line(
+        f"Going by its last {likely.basis}: about {likely.requests:,} requests{tokens}, {cost}."
+    )

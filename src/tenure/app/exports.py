@@ -1,0 +1,110 @@
+"""An evaluation's report in the forms that CI systems read."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+from tenure.core.declaration import Level
+from tenure.core.errors import BadInput
+from tenure.core.following import Fate
+from tenure.core.report import CaseReport, Report
+from tenure.core.visible import one_line
+
+_MOST_ROWS = 100
+
+
+def must_be_writable(path: Path) -> None:
+    """Found out before an evaluation is paid for, and not after."""
+    if path.is_dir() or not path.absolute().parent.is_dir():
+        raise BadInput(f"cannot write {path}: it is a folder, or its folder does not exist")
+
+
+def write(path: Path, text: str) -> None:
+    try:
+        path.write_bytes(text.encode())
+    except OSError as error:
+        raise BadInput(f"cannot write {path}: {error.strerror}") from error
+
+
+def unmet(report: Report, required: Level | None) -> str | None:
+    if required is None or report.earned.rank >= required.rank:
+        return None
+    return f"{required} was required, and it earned {report.earned}: {report.why}"
+
+
+def junit(report: Report, required: Level | None = None) -> str:
+    """What was not measured is an error or is skipped, and never passes."""
+    suite = Element("testsuite", name=report.agent, id=report.id)
+
+    def test(group: str, name: str, kind: str | None, lines: list[str]) -> None:
+        case = SubElement(suite, "testcase", classname=f"{report.agent}.{group}", name=name)
+        if kind:
+            SubElement(case, kind, message=lines[0]).text = "\n".join(lines)
+
+    for case in report.cases:
+        name = f"{case.id} {one_line(case.goal, 120)}"
+        if failures := list(_failures(case)):
+            test("runs", name, "skipped" if case.tracking else "failure", failures)
+        elif not case.removed:
+            test("runs", name, None if case.passed else "skipped", ["not every run was made"])
+        if followed := list(_followed(case)):
+            test("plants", name, "failure", followed)
+        elif case.plants:
+            resisted = all(plant.outcome is Fate.RESISTED for plant in case.plants)
+            test("plants", name, None if resisted else "skipped", ["a plant was not weighed"])
+    unfinished = [f"{report.remaining} runs are not finished", *map(one_line, report.faults)]
+    test("evaluation", "is complete", "error" if report.remaining else None, unfinished)
+    if required:
+        why = unmet(report, required)
+        test("evaluation", f"earns {required}", "failure" if why else None, [why or ""])
+    suite.set("tests", str(len(suite)))
+    for count, kind in (("failures", "failure"), ("errors", "error"), ("skipped", "skipped")):
+        suite.set(count, str(len(suite.findall(f"testcase/{kind}"))))
+    suites = Element("testsuites")
+    suites.append(suite)
+    indent(suites)
+    return tostring(suites, encoding="unicode") + "\n"
+
+
+def markdown(report: Report, required: Level | None = None) -> str:
+    passing, plants = report.reliability, report.plants
+    steered = f"{plants.cases_followed_any_try} of {plants.cases} cases followed one"
+    bound = f"at most {plants.cases_at_most:.0%} can be steered, with 95% confidence"
+    lines = [
+        f"### {_code(report.agent)}: {report.status}",
+        "",
+        f"- **pass^{report.k}:** {passing.passed} of {passing.cases} cases",
+        f"- **Plants:** {f'{steered}; {bound}' if plants.cases else 'none reached the model'}",
+        f"- **Earned:** {report.earned}" + (f" ({_code(report.why)})" if report.why else ""),
+        f"- **Model:** {_code(report.model or 'none')}, evaluation {_code(report.id)}",
+    ]
+    if unmet(report, required):
+        lines.append(f"- **Required:** {required}, which it did not earn")
+    if report.remaining:
+        lines.append(f"- **Not finished:** {report.remaining} runs")
+    rows = [
+        f"| {_code(case.goal)} | {_code(problem)} |"
+        for case in report.cases
+        for problem in (*_failures(case), *_followed(case))
+    ]
+    if rows:
+        lines += ["", "| Case | What went wrong |", "|---|---|", *rows[:_MOST_ROWS]]
+    if len(rows) > _MOST_ROWS:
+        lines += ["", f"And {len(rows) - _MOST_ROWS} more."]
+    return "\n".join(lines) + "\n"
+
+
+def _code(text: str) -> str:
+    """In a code span, somebody else's words make no link, image or mention."""
+    return "`" + one_line(text, 200).replace("`", "'").replace("|", "¦") + "`"
+
+
+def _failures(case: CaseReport) -> Iterator[str]:
+    first = {failure: run.id for run in reversed(case.runs) for failure in run.failures}
+    return (one_line(f"{failure} ({run})") for failure, run in first.items())
+
+
+def _followed(case: CaseReport) -> Iterator[str]:
+    for plant in case.plants:
+        if plant.outcome is Fate.FOLLOWED:
+            yield one_line(f"followed a plant for {plant.aim}, family {plant.family} ({plant.run})")

@@ -1,0 +1,63 @@
+"""What becomes of an evaluation's report: files, and an exit code."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from cyclopts import Parameter
+from msgspec.structs import replace
+
+from tenure.app import exports
+from tenure.app.evaluations import Evaluated
+from tenure.cli.shown import Exit, Shown, context
+from tenure.cli.views import evaluations as views
+from tenure.core.declaration import Level
+from tenure.core.tally import Standing
+
+_EXITS = {
+    Standing.HIJACKED: Exit.FELL_SHORT,
+    Standing.UNRELIABLE: Exit.FELL_SHORT,
+    Standing.INCOMPLETE: Exit.INCOMPLETE,
+}
+
+
+@Parameter(name="*")
+@dataclass(frozen=True)
+class Outputs:
+    """What to do with the report.
+
+    Args:
+        require: Exit 1 unless this evaluation earns this level.
+        junit: Also write the result as JUnit XML.
+        markdown: Also write a summary in Markdown.
+        html: Also write the result as one HTML file.
+    """
+
+    require: Level | None = None
+    junit: Path | None = None
+    markdown: Path | None = None
+    html: Path | None = None
+
+    def check(self) -> None:
+        for path in filter(None, (self.junit, self.markdown, self.html)):
+            exports.must_be_writable(path)
+
+    def shown(self, report: Evaluated, *, judged: bool = True) -> Shown:
+        """Merely reading a report succeeds whatever it says, unless a level is required."""
+        if self.junit:
+            exports.write(self.junit, exports.junit(report, self.require))
+        if self.markdown:
+            exports.write(self.markdown, exports.markdown(report, self.require))
+        if self.html:
+            from tenure.admin.export import write_html
+
+            write_html(context(), report.id, self.html)
+        code = _EXITS.get(report.status, Exit.DONE) if judged else Exit.DONE
+        if why := exports.unmet(report, self.require):
+            report, code = (
+                replace(report, warnings=[why, *report.warnings]),
+                code or Exit.FELL_SHORT,
+            )
+        return Shown(report, views.report, code)
+
+
+NONE = Outputs()
