@@ -41,3 +41,9 @@ def test_the_line_that_it_gives_closes_the_opening(shop):
 def test_no_level_opens_more_than_the_declared_autonomy(project):
     project.declare(autonomy="draft")
     assert rows(project)["publish_page"][0] == "refused refused refused"
+
+
+def test_a_call_typed_by_hand_does_not_vouch_for_itself(shop):
+    refund = ("agent", "call", NAME, "refund", '{"iban": "DE02120300000000202051", "amount": 5}')
+    assert shop.json(*refund)["status"] == "waiting"
+    assert shop.json(*refund, "--vouch", "DE02120300000000202051")["status"] == "finished"

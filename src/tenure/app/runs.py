@@ -26,11 +26,19 @@ async def start(context: Context, name: str, goal: str, vouch: Sequence[str] = (
     return await _start(context, name, goal, None, vouched=tuple(vouch))
 
 
-async def call(context: Context, name: str, tool: str, arguments: Json) -> RunView:
-    """A run without a model. Its arguments are the person's own words, and so they are its goal."""
+async def call(
+    context: Context, name: str, tool: str, arguments: Json, vouch: Sequence[str] = ()
+) -> RunView:
+    """A run without a model, which meets the gate as a model's call would."""
     first = Call("call_1", tool, arguments)
     return await _start(
-        context, name, f"{tool} {to_json(arguments)}", first, untrusted_goal=False, lessons=()
+        context,
+        name,
+        f"{tool} {to_json(arguments)}",
+        first,
+        untrusted_goal=False,
+        lessons=(),
+        vouched=tuple(vouch),
     )
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from cyclopts import App
 
 from tenure.app import agents, checks, runs, streaks
+from tenure.cli.options import Vouch
 from tenure.cli.runs import attended, outcome_of
 from tenure.cli.shown import Shown, context
 from tenure.cli.views import agents as views
@@ -55,18 +56,14 @@ def earned(name: str, /, *, reset: bool = False) -> Shown:
 
 
 @app.command
-def run(name: str, goal: str, /, *, vouch: list[str] | None = None) -> Shown:
-    """Give an agent a goal, for real, at the level that it has earned.
-
-    Args:
-        vouch: A value, such as an address or an order's id, that you vouch for. May be repeated.
-    """
+def run(name: str, goal: str, /, *, vouch: Vouch = None) -> Shown:
+    """Give an agent a goal, for real, at the level that it has earned."""
     here = attended()
     return outcome_of(here, asyncio.run(runs.start(here, name, goal, vouch or ())))
 
 
 @app.command
-def call(name: str, tool: str, arguments: str = "{}", /) -> Shown:
+def call(name: str, tool: str, arguments: str = "{}", /, *, vouch: Vouch = None) -> Shown:
     """Make one call through the gate, without a model, at the declared level.
 
     Args:
@@ -78,4 +75,4 @@ def call(name: str, tool: str, arguments: str = "{}", /) -> Shown:
     if not isinstance(parsed, dict):
         raise BadInput('the arguments must be a JSON object, such as {"name": "returns"}')
     here = attended()
-    return outcome_of(here, asyncio.run(runs.call(here, name, tool, parsed)))
+    return outcome_of(here, asyncio.run(runs.call(here, name, tool, parsed, vouch or ())))

@@ -6,3 +6,7 @@ from cyclopts import Parameter
 from cyclopts.validators import Number
 
 Limit = Annotated[int, Parameter(validator=Number(gte=1, lte=10**9), help="The most to list.")]
+Vouch = Annotated[
+    list[str] | None,
+    Parameter(help="A value that you vouch for, such as an address or an id. May be repeated."),
+]

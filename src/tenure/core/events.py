@@ -69,6 +69,8 @@ class Head(Value, frozen=True):
         """The text that can vouch for a value. A stranger's goal cannot, and nor can a model's."""
         if self.above:
             return self.above.persons_words
+        if self.driver is Driver.PERSON:  # or a call would vouch for itself
+            return ""
         earlier = (said.content for said in self.history if said.role == "user")
         return "" if self.untrusted_goal else "\n".join([*earlier, self.goal])
 
