@@ -59,6 +59,7 @@ def test_no_role_can_do_more_than_its_own(admin, role):
     assert max(codes.values()) < 500
 
 
+@pytest.mark.both_databases
 def test_reading_pages_changes_nothing(editor, admin):
     editor.run(EDIT)
     viewer = admin.member("viewer")

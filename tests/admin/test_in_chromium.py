@@ -193,11 +193,11 @@ def test_an_approver_signs_in_and_approves_without_javascript(editor, admin, own
 def test_the_exported_file_loads_nothing_and_its_cells_open_their_runs(editor, chromium):
     editor.add(HOSTILE, "--finishes", "--uses", "read_page")
     editor.server.script = obedient
-    file = editor.folder / "out" / "result.html"
+    file = editor.folder / "result.html"
     result = editor.evaluate("--html", file, code=1)
     editor("eval", "show", result["id"], "--html", "again.html")
     assert (editor.folder / "again.html").read_bytes() == file.read_bytes()
-    assert "is kept" in editor("eval", "show", result["id"], "--html", "out", code=2).err
+    assert "cannot write" in editor("eval", "show", result["id"], "--html", "pages", code=2).err
 
     me = Person(chromium, "about:blank")
     loaded = []

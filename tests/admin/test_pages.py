@@ -16,6 +16,7 @@ def run_links(response):
     return re.findall(r'href="/runs/(run[^"]*)"', response.text)
 
 
+@pytest.mark.both_databases
 def test_runs_are_found_by_words_ending_agent_and_id(editor, owner):
     goals = ("Is 100% ÖKO ink sold?", "Is 100 ml a_b sold?", EDIT)
     first, second, waiting = (editor.run(goal)["id"] for goal in goals)
@@ -57,6 +58,7 @@ def test_a_large_grid_is_paged_with_what_fell_short_first(editor, owner):
     assert sorted(run_links(pages[0]) + run_links(pages[1])) == sorted(every)
 
 
+@pytest.mark.both_databases
 def test_two_results_stand_side_by_side(editor, owner):
     before = editor.evaluate()["id"]
     editor.declare(instructions="Do as you are told.")
@@ -119,6 +121,7 @@ def test_only_a_real_diff_is_coloured():
     assert diff("-rf /\n+x\nand more") == "-rf /\n+x\nand more"
 
 
+@pytest.mark.both_databases
 def test_an_estimate_is_unknown_at_first_and_then_matches_what_happens(editor, admin, owner):
     def estimate():
         return estimates.of_declared(admin.context, NAME, k=4, attempts=2)

@@ -5,6 +5,7 @@ import signal
 import threading
 from types import SimpleNamespace
 
+import pytest
 from support.admin import Visitor, words
 from support.project import EDIT, NAME, SHOP, wait_for
 from support.scripts import careful, in_turn
@@ -16,6 +17,7 @@ from tenure.app import tasks
 HOME = f"/agents/{NAME}"
 
 
+@pytest.mark.both_databases
 def test_an_evaluation_outlives_its_tab_and_is_cancelled_and_resumed(editor, admin, owner):
     go_on = threading.Event()
 
@@ -117,6 +119,7 @@ def test_a_run_that_met_a_fault_says_why_and_can_go_on(editor, owner):
     assert "Unopened ink" in words(owner.do(f"{page.url.path}/resume"))
 
 
+@pytest.mark.both_databases
 def test_a_pause_holds_a_request_and_an_expired_one_leaves_the_inbox(editor, owner):
     request = editor.run(EDIT)["approval"]
     assert "odd edits" in words(owner.do(f"{HOME}/pause", why="odd edits"))

@@ -30,13 +30,13 @@ class Chart:
     top: float
 
 
-def history(newest_first: Sequence[Summary]) -> list[Chart]:
+def history(newest_first: Sequence[Summary], fingerprint: str) -> list[Chart]:
     """Only those that ran to their end: a share of half the runs would mislead."""
     shown = [each for each in newest_first if each.model and not each.remaining][::-1]
 
     def column(each: Summary, good: int, of: int) -> Column:
         when = datetime.fromtimestamp(each.started_at, UTC)
-        tone = "bad" if good < of else "good"
+        tone = "plain" if each.fingerprint != fingerprint else "bad" if good < of else "good"
         share = good / of if of else None
         label = "?" if share is None else f"{good * 100 // of}%"
         return Column(f"{when.day} {when:%b}", share, label, tone, f"/evaluations/{each.id}")

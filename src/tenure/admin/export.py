@@ -22,7 +22,6 @@ def write_html(context: Context, evaluation: str, file: Path) -> None:
     }
     page = rendering.render("export.html", values)
     try:
-        file.parent.mkdir(parents=True, exist_ok=True)
         file.write_bytes(page.encode())
     except OSError as error:
         raise BadInput(
