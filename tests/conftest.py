@@ -8,6 +8,8 @@ from support.server import ModelServer
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+# No test, and no process that one starts, may look for credentials at a metadata address.
+os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 
 
 def pytest_generate_tests(metafunc):
