@@ -4,6 +4,8 @@ import asyncio
 import time
 from collections.abc import Awaitable, Callable
 
+from msgspec.structs import replace
+
 from tenure.core.conversation import Call, Usage
 from tenure.core.errors import BadInput
 from tenure.core.events import Status, Used
@@ -12,6 +14,8 @@ from tenure.runtime.guard import Done, Guard, Outcome, Over, Pending, Refused, o
 
 Collect = Callable[[int, bool, asyncio.Lock], Awaitable[None]]
 """Brings a step up to date, waiting for a person if told to. Calls are made under the lock."""
+
+_POLL, _MADE_WITHIN = 0.2, 60
 
 
 class Hosted:
@@ -42,17 +46,32 @@ class Hosted:
         """Since it began, less the time spent waiting for a person."""
         return (self._waiting_since if self._waiting else time.monotonic()) - self._began
 
+    @property
+    def why_over(self) -> str:
+        end = self.run.end
+        return end.reason or "the run has finished" if end else "a call waits for a person"
+
     async def call(self, tool: str, arguments: Json, *, wait: bool | None = None) -> Outcome:
         """Raises `Unreachable` for a fault, which also ends the run."""
+        return await self.take(Call("", tool, arguments), wait=wait)
+
+    async def take(self, call: Call, *, wait: bool | None = None) -> Outcome:
+        """A call that has an id is made once, however often its host comes back to it."""
         async with self._turn:
-            if self.over.is_set():
-                return Over(self.run.end.reason if self.run.end else "the run is over")
-            index = len(self.run.steps)
-            try:
-                await self.keep_time()
-                outcome = await self.guard.call(Call(f"call_{index + 1}", tool, arguments))
-            finally:
-                self._note_end()
+            made = (step for step in self.run.steps if step.call == call) if call.id else iter(())
+            if earlier := next(made, None):
+                index, outcome = earlier.index, outcome_of(self.run, earlier.index)
+            elif self.over.is_set():
+                return Over(self.why_over)
+            else:
+                index = len(self.run.steps)
+                try:
+                    await self.keep_time()
+                    outcome = await self.guard.call(
+                        replace(call, id=call.id or f"call_{index + 1}")
+                    )
+                finally:
+                    self._note_end()
         if isinstance(outcome, Pending) and self._collect:
             return await self._settled(index, self.waits if wait is None else wait)
         return outcome
@@ -67,6 +86,19 @@ class Hosted:
     async def used(self, usage: Usage) -> None:
         async with self._turn:
             await self.guard.world.record(Used(usage))
+
+    async def may_go_on(self) -> bool:
+        """For a host that asks before each request to its model, as our own loop does."""
+        async with self._turn:
+            if not self.over.is_set() and self.run.end is None:
+                await self.guard.may_go_on()
+            self._note_end()
+        return not self.over.is_set()
+
+    async def idle(self) -> None:
+        """Wait for the calls that are under way, though not for a person."""
+        async with self._turn:
+            pass
 
     async def keep_time(self) -> None:
         allowed = self.guard.budget.seconds
@@ -93,6 +125,13 @@ class Hosted:
         self._waiting += 1
         try:
             await self._collect(index, wait, self._turn)
+            # Whoever approved it may be making the call, or may have died in the middle.
+            for _ in range(int(_MADE_WITHIN / _POLL) if wait else 0):
+                step = self.run.steps[index]
+                if not step.started or step.result or step.delegated:
+                    break
+                await asyncio.sleep(_POLL)
+                await self._collect(index, wait, self._turn)
         finally:
             self._waiting -= 1
             self._began += 0 if self._waiting else time.monotonic() - self._waiting_since

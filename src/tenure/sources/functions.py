@@ -3,7 +3,6 @@
 import asyncio
 import inspect
 import json
-import socket
 from collections.abc import Callable, Collection, Mapping
 from concurrent.futures import Future
 from contextvars import copy_context
@@ -17,25 +16,35 @@ from tenure.core.action import Result
 from tenure.core.conversation import ToolDef
 from tenure.core.errors import BadInput, Unreachable
 from tenure.core.values import Json
+from tenure.sources.decorated import plain, without_context
+from tenure.sources.outages import lost_connection
 from tenure.sources.protocol import Invalid, Prepared, Scope
 from tenure.sources.results import described, result, silent
 from tenure.sources.signature import Signature
 
 
 class Functions:
+    """`with_context` names the tools that only the framework that calls them can run."""
+
     def __init__(
         self, name: str, module: ModuleType, timeout: float, wanted: Collection[str]
     ) -> None:
         self._name = name
         self._timeout = timeout
         self._signatures: dict[str, Signature] = {}
-        for tool, function in sorted(vars(module).items()):
-            if tool.startswith("_") or not inspect.isroutine(function):
+        self.functions: dict[str, Callable[..., object]] = {}
+        self.with_context: set[str] = set()
+        found = (plain(key, value) for key, value in sorted(vars(module).items()))
+        for tool, function in filter(None, found):
+            if tool.startswith("_"):
                 continue
             if tool not in wanted and getattr(function, "__module__", None) != module.__name__:
                 continue
             try:
-                self._signatures[tool] = Signature(tool, function)
+                self.functions[tool], uses_context = without_context(function)
+                self._signatures[tool] = Signature(tool, self.functions[tool])
+                if uses_context:
+                    self.with_context.add(tool)
             except Exception as error:
                 if tool in wanted:
                     cause = described(error).partition("\n")[0]
@@ -64,24 +73,16 @@ class Functions:
             task.cancel()
         if isinstance(outcome := task.result(), Result):
             return outcome
-        if scope.simulated and _is_outage(outcome):  # it must not count against the agent
+        if scope.simulated and lost_connection(outcome):  # it must not count against the agent
             raise Unreachable(f'Source "{self._name}": {tool} met {described(outcome)}')
         return result(described(outcome), failed=True)
 
 
-def _is_outage(error: BaseException) -> bool:
-    """HTTP and database libraries raise errors of their own, from the socket's."""
-    cause: BaseException | None = error
-    for _ in range(10):
-        if cause is None or isinstance(cause, ConnectionError | TimeoutError | socket.gaierror):
-            return cause is not None
-        cause = cause.__cause__ or cause.__context__
-    return False
-
-
 async def _outcome(call: Callable[[], object]) -> Result | BaseException:
     try:
-        value = call() if inspect.iscoroutinefunction(call) else await _in_thread(call)
+        value = (
+            call() if inspect.iscoroutinefunction(call) else await in_thread(partial(_whole, call))
+        )
         if isinstance(value, BaseException):
             return value
         return _as_result(await value if inspect.isawaitable(value) else value)
@@ -89,17 +90,24 @@ async def _outcome(call: Callable[[], object]) -> Result | BaseException:
         return error
 
 
-async def _in_thread(call: Callable[[], object]) -> object:
-    """An executor's threads are joined at exit, so one that hangs would hold the process."""
+def _whole(call: Callable[[], object]) -> object:
+    """A generator's body runs as it is read, so it is read here and not on the loop."""
+    value = call()
+    return value if inspect.isawaitable(value) else _as_result(value)
+
+
+async def in_thread(call: Callable[[], object]) -> object:
+    """What the call returns or raises.
+
+    An executor's threads are joined at exit, so one that hangs would hold the process.
+    """
     future: Future[object] = Future()
 
     def work() -> None:
         if not future.set_running_or_notify_cancel():
             return
         try:
-            value = call()
-            # A generator's body runs as it is read, so it is read here and not on the loop.
-            future.set_result(value if inspect.isawaitable(value) else _as_result(value))
+            future.set_result(call())
         except BaseException as error:
             future.set_result(error)
 
@@ -113,7 +121,7 @@ def _as_result(value: object) -> Result:
     if inspect.isgenerator(value):
         value = list(value)
     try:
-        plain = to_jsonable_python(value, inf_nan_mode="null")
+        data = to_jsonable_python(value, inf_nan_mode="null")
     except ValueError as error:
         return result(f"The tool ran, but its result is not JSON: {error}", failed=True)
-    return result(plain if isinstance(plain, str) else json.dumps(plain, ensure_ascii=False))
+    return result(data if isinstance(data, str) else json.dumps(data, ensure_ascii=False))

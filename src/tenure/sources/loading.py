@@ -27,6 +27,7 @@ class _Neighbours:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.names: set[str] = set()
+        self.opened: dict[Path, ModuleType] = {}
 
     def find_spec(
         self, name: str, path: Sequence[str] | None = None, target: ModuleType | None = None
@@ -55,12 +56,19 @@ def _is_installed(name: str) -> bool:
     return any(finder.find_spec(name, None) for finder in others)
 
 
+def already_loaded(path: Path) -> ModuleType | None:
+    """The file as it was last loaded, if that is still open."""
+    finders = (each for each in sys.meta_path if isinstance(each, _Neighbours))
+    return next(filter(None, (each.opened.get(path.resolve()) for each in finders)), None)
+
+
 @contextmanager
-def loaded(source: str, path: Path) -> Iterator[ModuleType]:
+def loaded(source: str | None, path: Path) -> Iterator[ModuleType]:
+    """Without a `source`, the file is an entry's."""
+    what = f'Source "{source}"' if source else "The entry"
     if not path.is_file():
         raise BadInput(
-            f'Source "{source}": there is no file {path}.',
-            next='Correct "python" in the declaration.',
+            f"{what}: there is no file {path}.", next='Correct "python" in the declaration.'
         )
     path = path.resolve()
     for other in sys.meta_path:
@@ -70,13 +78,14 @@ def loaded(source: str, path: Path) -> Iterator[ModuleType]:
     invalidate_caches()
     sys.meta_path.insert(0, neighbours)
     try:
-        yield _execute(source, path, neighbours)
+        neighbours.opened[path] = _execute(what, path, neighbours)
+        yield neighbours.opened[path]
     finally:
         sys.meta_path.remove(neighbours)
         neighbours.forget()
 
 
-def _execute(source: str, path: Path, neighbours: _Neighbours) -> ModuleType:
+def _execute(what: str, path: Path, neighbours: _Neighbours) -> ModuleType:
     name = path.stem.replace(".", "_")
     if _is_installed(name):
         name = f"_tenure_{name}"
@@ -91,8 +100,7 @@ def _execute(source: str, path: Path, neighbours: _Neighbours) -> ModuleType:
         frames = traceback.extract_tb(error.__traceback__)
         lines = [f":{frame.lineno}" for frame in frames if frame.filename == str(path)]
         raise BadInput(
-            f'Source "{source}": {path}{lines[-1] if lines else ""} cannot be imported: '
-            f"{described(error)}",
+            f"{what}: {path}{lines[-1] if lines else ''} cannot be imported: {described(error)}",
             next=f"Correct the file, or install what it needs for {sys.executable}.",
         ) from error
     return module

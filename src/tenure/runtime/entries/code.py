@@ -7,15 +7,19 @@ from pathlib import Path
 from tenure.core.entry_spec import EntrySpec
 from tenure.core.errors import BadInput
 from tenure.core.values import digest
+from tenure.runtime.entries.imports import local_code
 
 
 def code_hash(spec: EntrySpec, base: Path) -> str:
-    """Of the entry's file, or the scripts in its command, and of its `files`."""
+    """Of the entry's file and local imports, or the scripts in its command, and of its `files`."""
     # An absolute path in a command is a program, whose bytes differ from machine to machine.
     words = (word for word in spec.command if not Path(word).is_absolute())
     scripts = [word for word in words if os.path.isfile(base / word)]  # noqa: PTH113 (never raises)
     named = [spec.python.rpartition(":")[0]] if spec.python else scripts
     found = {name: base / name for name in named}
+    if spec.python:
+        imported = [*local_code(base / named[0])][1:]
+        found |= {Path(os.path.relpath(path, base)).as_posix(): path for path in imported}
     for pattern in spec.files:
         paths = () if Path(pattern).is_absolute() else base.glob(pattern)
         if not (matched := [path for path in paths if path.is_file()]):

@@ -1,0 +1,117 @@
+"""An entry that is a Python function, which is given the goal and returns the answer."""
+
+import asyncio
+import inspect
+import sys
+from collections.abc import AsyncIterator, Callable, Collection
+from contextlib import asynccontextmanager, nullcontext
+from functools import partial
+from pathlib import Path
+from textwrap import shorten
+from types import ModuleType
+
+from pydantic import BaseModel
+from pydantic_core import to_json
+
+from tenure.core.entry_spec import EntrySpec
+from tenure.core.errors import BadInput, TenureError, Unreachable, suggest
+from tenure.runtime.entries.background import background, submit
+from tenure.runtime.entries.handle import CURRENT, UNGUARDED, Handle
+from tenure.runtime.entries.imports import calls_an_integration, local_code
+from tenure.runtime.entries.protocol import Entry, Failed
+from tenure.runtime.hosted import Hosted
+from tenure.sources.functions import in_thread
+from tenure.sources.loading import already_loaded, loaded
+from tenure.sources.outages import lost_connection, refusing_status
+from tenure.sources.results import described, well_formed
+
+
+@asynccontextmanager
+async def open_function(spec: EntrySpec, base: Path) -> AsyncIterator[Entry]:
+    assert spec.python is not None
+    file, _, name = spec.python.rpartition(":")
+    code, shared = local_code(base / file), already_loaded(base / file)
+    with nullcontext(shared) if shared else loaded(None, base / file) as module:
+        function = getattr(module, name, None)
+        if not callable(function):
+            raise BadInput(f'{file} has no function "{name}".{suggest(name, vars(module))}')
+        try:
+            inspect.signature(function).bind("the goal")
+        except TypeError as error:
+            raise BadInput(f"{spec.python} must take one argument, the goal: {error}") from error
+        if not (spec.no_other_tools or calls_an_integration(code.values())):
+            raise _cannot_see(spec)
+        _refuse_unguarded(module, code)
+        yield _Function(spec, function)
+
+
+def _cannot_see(spec: EntrySpec) -> BadInput:
+    return BadInput(
+        f"Tenure cannot see the tools of {spec.python}, and any that it does not guard would be "
+        "real in an evaluation",
+        next="use guard() for its framework, or guard each tool and declare no_other_tools: true",
+    )
+
+
+def _refuse_unguarded(entry: ModuleType, code: Collection[Path]) -> None:
+    files = {str(path.resolve()) for path in code}
+    modules = (each for each in list(sys.modules.values()) if isinstance(each, ModuleType))
+    for module in (entry, *(each for each in modules if vars(each).get("__file__") in files)):
+        for name, value in vars(module).items():
+            if any(is_unguarded(value) for is_unguarded in UNGUARDED):
+                raise BadInput(
+                    f'{module.__file__}: "{name}" is an agent whose tools are not guarded',
+                    next="use guard() for it too",
+                )
+
+
+class _Function:
+    def __init__(self, spec: EntrySpec, function: Callable[[str], object]) -> None:
+        self._spec, self._function = spec, function
+
+    async def answer(self, hosted: Hosted) -> str | Failed:
+        handle = Handle(hosted, is_entry=True)
+        try:
+            value = await asyncio.wrap_future(submit(background("entries"), self._run(handle)))
+            await handle.close()
+        finally:
+            await handle.close(at_once=True)
+        if handle.problem:
+            raise handle.problem
+        await handle.account()
+        if isinstance(value, BaseException):
+            return _failure(value)
+        if not (handle.was_inspected or self._spec.no_other_tools):
+            raise _cannot_see(self._spec)
+        return Failed("the model's reply was cut off") if handle.was_cut else self._text(value)
+
+    async def _run(self, handle: Handle) -> object:
+        CURRENT.set(handle)
+        call = partial(self._function, handle.hosted.prompt)
+        try:
+            value = call() if inspect.iscoroutinefunction(call) else await in_thread(call)
+            return await value if inspect.isawaitable(value) else value
+        except BaseException as error:  # SystemExit would end the loop that all entries share
+            return error
+
+    def _text(self, value: object) -> str:
+        if value is None or isinstance(value, str):
+            return well_formed(value or "")
+        if isinstance(value, BaseModel | dict | list | int | float):
+            return to_json(value, fallback=str).decode()
+        raise BadInput(
+            f"{self._spec.python} returned a {type(value).__name__}",
+            next="return the answer as text",
+        )
+
+
+def _failure(error: BaseException) -> Failed:
+    """A provider's own words stay out of a fault, because those for a wrong key quote the key."""
+    if isinstance(error, TenureError):
+        raise error
+    kind = type(error).__name__
+    if status := refusing_status(error):
+        raise Unreachable(f"the agent met HTTP {status} ({kind})", lasting=status in (401, 403))
+    if lost_connection(error):
+        raise Unreachable(f"the agent lost or could not make a connection ({kind})")
+    return Failed(shorten(f"its code raised {described(error)}", 400))

@@ -1,0 +1,196 @@
+"""A hosted run as a user's Python code holds it, from any thread and any event loop."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping
+from concurrent.futures import Future
+from contextvars import ContextVar
+from dataclasses import dataclass
+from typing import Generic, NoReturn, TypeVar
+
+from msgspec.structs import replace
+
+from tenure.core.conversation import Call, Usage
+from tenure.core.errors import BadInput, TenureError
+from tenure.runtime.entries.background import submit
+from tenure.runtime.guard import Outcome, Over
+from tenure.runtime.hosted import Hosted
+from tenure.sources.decorated import LENT
+from tenure.sources.functions import Functions
+
+T = TypeVar("T")
+
+CURRENT: ContextVar["Handle | None"] = ContextVar("run", default=None)
+
+UNGUARDED: list[Callable[[object], bool]] = []
+"""Each integration that is imported adds its test for an agent whose tools are not guarded."""
+
+
+class Stopped(BaseException):
+    """Ends the user's loop. Frameworks turn an `Exception` from a tool into text, and go on."""
+
+
+@dataclass(frozen=True, slots=True)
+class Soon(Generic[T]):
+    """Work that is under way. It is not cancelled with its caller: a call must get its result."""
+
+    future: Future[T | BaseException]
+
+    def get(self) -> T:
+        return self._opened(self.future.result())
+
+    async def aget(self) -> T:
+        return self._opened(await asyncio.shield(asyncio.wrap_future(self.future)))
+
+    def _opened(self, value: T | BaseException) -> T:
+        if isinstance(value, BaseException):
+            raise value
+        return value
+
+
+class Handle:
+    """Made on the run's own loop. `problem` is why it was stopped, if that is no result."""
+
+    def __init__(self, hosted: Hosted, *, is_entry: bool) -> None:
+        self.hosted, self.is_entry = hosted, is_entry
+        self.problem: TenureError | None = None
+        self.is_closed = self.was_inspected = self.was_cut = False
+        self._loop = asyncio.get_running_loop()
+        self._tasks: set[asyncio.Task[object]] = set()
+        self._expected: list[Call] = []
+
+    def function(self, tool: str) -> tuple[Functions, str] | None:
+        """The Python source of a tool, and the tool's name there."""
+        rule = self.hosted.agent.declaration.tools.get(tool)
+        source = rule and self.hosted.agent.sources[rule.source]
+        return (source, rule.tool or tool) if rule and isinstance(source, Functions) else None
+
+    def call(
+        self,
+        call: Call,
+        *,
+        asked_as: str | None = None,
+        lent: Mapping[str, object] | None = None,
+        wait: bool | None = None,
+    ) -> Soon[Outcome]:
+        """`asked_as` is the id that the model gave the call, and `lent` its framework's context."""
+        found = self.function(call.tool)
+        # A context cannot be stored, so only this process can make the call once it is approved.
+        stays = lent and found and found[1] in found[0].with_context
+
+        async def work() -> Outcome:
+            LENT.set(lent or {})
+            self._arrived(asked_as)
+            outcome = await self.hosted.take(call, wait=True if stays else wait)
+            if isinstance(outcome, Over) or self.hosted.over.is_set():
+                raise Stopped(self.hosted.why_over)
+            return outcome
+
+        return self.do(work)
+
+    def requesting(self, tools: Iterable[str], unguardable: Iterable[str] = ()) -> Soon[None]:
+        """Before each request to a model that has these tools, and these that we cannot wrap."""
+        agent = self.hosted.agent
+        if beyond := sorted(set(unguardable)):
+            self.refuse(f"{agent.name} has what Tenure cannot guard: {', '.join(beyond)}")
+        if unknown := sorted(set(tools) - agent.policies.keys()):
+            self.refuse(f"{agent.name} has tools that are not declared: {', '.join(unknown)}")
+
+        async def work() -> None:
+            if not self.was_inspected:
+                self.was_inspected = True
+                await self.hosted.used(Usage())  # its usage is known from here on
+            if not await self.hosted.may_go_on():
+                raise Stopped(self.hosted.why_over)
+
+        return self.do(work)
+
+    def replied(
+        self, usage: Usage, calls: Collection[Call], tools: Collection[str], *, cut: bool = False
+    ) -> Soon[None]:
+        """After each reply. A call that the framework will turn away is an attempt all the same."""
+
+        async def work() -> None:
+            self.was_cut = cut
+            await self.hosted.used(usage)
+            for call in calls:
+                if call.problem or call.tool not in tools:
+                    await self._attempted(call, "the agent was not given this tool")
+                else:
+                    self._expected.append(call)
+
+        return self.do(work)
+
+    def rejected(self, asked_as: str, why: str) -> Soon[None]:
+        async def work() -> None:
+            if call := self._arrived(asked_as):
+                await self._attempted(call, why)
+
+        return self.do(work)
+
+    def usage(self, sent: int | None, made: int | None, cost: float | None = None) -> Usage:
+        """One request, at the declared price unless its cost is known."""
+        price = self.hosted.agent.declaration.model_spec.price
+        if cost is None and price and sent is not None and made is not None:
+            cost = (sent * price.input + made * price.output) / 1e6
+        return Usage(1, sent, made, cost)
+
+    def refuse(self, why: str, next: str = "declare each as a tool, or take it away") -> NoReturn:
+        self.problem = self.problem or BadInput(why, next=next)
+        raise Stopped(why)
+
+    def do(self, work: Callable[[], Awaitable[T]]) -> Soon[T]:
+        async def tracked() -> T | BaseException:
+            if self.is_closed or self.problem:
+                return Stopped("the run is over")
+            task = asyncio.current_task()
+            assert task is not None
+            self._tasks.add(task)
+            try:
+                return await work()
+            except TenureError as error:
+                self.problem = self.problem or error
+                return Stopped(str(error))
+            except (Stopped, asyncio.CancelledError) as stop:
+                return Stopped(str(stop) or "the run is over")
+            finally:
+                self._tasks.discard(task)
+
+        if self.is_closed:
+            raise Stopped("the run is over")
+        return Soon(submit(self._loop, tracked()))
+
+    async def account(self) -> None:
+        """Record each call that a framework dropped, or held for an approval of its own."""
+        while self._expected and self.hosted.run.head.evaluation:
+            await self._attempted(self._expected.pop(0), "its framework did not make this call")
+
+    async def close(self, *, at_once: bool = False) -> None:
+        self.is_closed = True
+        try:
+            if not at_once:
+                await self.hosted.idle()
+        finally:
+            for task in self._tasks:
+                task.cancel()
+            await asyncio.gather(*self._tasks, return_exceptions=True)
+
+    def _arrived(self, asked_as: str | None) -> Call | None:
+        call = next((each for each in self._expected if each.id == asked_as), None)
+        if call:
+            self._expected.remove(call)
+        return call
+
+    async def _attempted(self, call: Call, why: str) -> None:
+        is_declared = call.tool in self.hosted.agent.policies  # any other is refused as it stands
+        problem = call.problem or (why if is_declared else None)
+        await self.hosted.take(replace(call, id="", problem=problem))
+
+
+def current() -> Handle:
+    handle = CURRENT.get()
+    if handle is None or (handle.is_closed and not handle.is_entry):
+        raise BadInput(
+            "a guarded tool or agent was used outside a run, so nothing was done",
+            next="use it inside tenure.run(...), and start threads with contextvars.copy_context()",
+        )
+    return handle
