@@ -1,0 +1,1 @@
+"""The Python API, which `tenure` exports, and the integrations with frameworks."""
