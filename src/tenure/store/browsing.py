@@ -1,5 +1,6 @@
 """Queries for reading a large store: searches, pages and samples."""
 
+import re
 from dataclasses import dataclass
 
 from msgspec.json import Decoder, decode
@@ -68,9 +69,17 @@ def _goal_has(db: Connection, word: str) -> ColumnElement[bool]:
     if db.dialect.name != "sqlite":
         return _runs.c.goal.icontains(word, autoescape=True)
     # SQLite's LIKE ignores the case of ASCII letters by itself, and of no others.
-    forms = {word} if word.isascii() else {word, word.lower(), word.upper(), word.capitalize()}
-    patterns = (form.replace("/", "//").replace("%", "/%").replace("_", "/_") for form in forms)
-    return or_(*(_runs.c.goal.like(f"%{each}%", escape="/") for each in sorted(patterns)))
+    if word.isascii():
+        return _goal_like(word)
+    forms = sorted({word, word.lower(), word.upper(), word.capitalize()})
+    any_form = or_(*map(_goal_like, forms))
+    # What every form has in common rules out most rows in one pass.
+    common = max(re.findall("[a-zA-Z0-9]+", word), key=len, default=None)
+    return _goal_like(common) & any_form if common else any_form
+
+
+def _goal_like(part: str) -> ColumnElement[bool]:
+    return _runs.c.goal.like("%" + re.sub("[/%_]", r"/\g<0>", part) + "%", escape="/")
 
 
 def root_of(db: Connection, run: str) -> str | None:
