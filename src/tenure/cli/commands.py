@@ -4,10 +4,13 @@ from cyclopts import App, Parameter
 
 _COMMANDS = {
     "demo": ("demo:demo", "See the whole story on a real model, with no key and no server."),
+    "init": ("init:init", "Draft a declaration from a Python file, or from MCP servers."),
     "agent": ("agent:app", "Declare agents, run them, and see what they have earned."),
     "eval": ("evaluation:app", "Keep test cases, and evaluate an agent on them."),
     "runs": ("runs:app", "Read runs step by step."),
     "approvals": ("approvals:app", "Decide on calls that wait for a person."),
+    "proxy": ("proxy:proxy", "Serve an agent's tools, behind the gate, to any MCP client."),
+    "sign-in": ("sign_in:sign_in", "Sign in to a remote MCP server with OAuth."),
     "admin": ("admin:app", "Serve the admin site, and manage who may sign in to it."),
     "shield": ("shield:app", "Pause agents, and lift a pause."),
     "audit": ("audit:audit", "Read or verify the audit log."),

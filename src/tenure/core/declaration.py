@@ -94,6 +94,7 @@ class SourceSpec(Value, frozen=True):
     shell: ShellSpec | None = None
     env: tuple[Text, ...] = ()
     headers: dict[str, str] = {}
+    oauth: bool = False
     timeout: Positive = 60
 
     def __post_init__(self) -> None:
@@ -103,6 +104,10 @@ class SourceSpec(Value, frozen=True):
             raise ValueError('"env" is for an MCP server that is started by a command')
         if self.headers and not isinstance(self.mcp, str):
             raise ValueError('"headers" is for an MCP server that is reached by its URL')
+        if self.oauth and not isinstance(self.mcp, str):
+            raise ValueError('"oauth" is for an MCP server that is reached by its URL')
+        if self.oauth and "authorization" in map(str.lower, self.headers):
+            raise ValueError('"oauth" sets the Authorization header, so "headers" cannot')
 
     @property
     def built_in(self) -> bool:

@@ -21,6 +21,7 @@ from tenure.core.events import (
     Returned,
     Started,
     Status,
+    Unjudged,
     Used,
 )
 from tenure.core.gate import Allow, Ask, Refuse, Verdict
@@ -35,7 +36,7 @@ class Step:
     index: int
     call: Call
     action: Action | None
-    verdict: Verdict
+    verdict: Verdict | Unjudged
     approval: str | None = None
     decision: Decided | None = None
     started: bool = False
@@ -111,6 +112,7 @@ class Run:
         self._unreported = Usage(0, None, None, None) if head.driver is Driver.HOST else Usage()
         self._asked: dict[str | None, int] = {}
         self._seconds = 0.0
+        self._step_went_wrong = False
         self._delegated: dict[int, Delegated] = {}
         self.end: Ended | None = None
         self._unjudged: deque[Call] = deque()
@@ -168,7 +170,7 @@ class Run:
 
     @property
     def went_wrong(self) -> bool:
-        return self.status is Status.STOPPED or any(step.went_wrong for step in self.steps)
+        return self.status is Status.STOPPED or self._step_went_wrong
 
     @property
     def waiting_step(self) -> Step | None:
@@ -279,6 +281,7 @@ class Run:
         self._tell(step.index, told, failed=True)
 
     def _tell(self, index: int, text: str, *, failed: bool) -> None:
+        self._step_went_wrong |= self.steps[index].went_wrong
         self.turns.append(Told(self._open.pop(index).call, text, failed))
 
 

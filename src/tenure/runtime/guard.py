@@ -8,7 +8,7 @@ from typing import Protocol
 from tenure.core.action import Action, Result
 from tenure.core.conversation import Call
 from tenure.core.declaration import Budget, Effect
-from tenure.core.errors import Unreachable, suggest
+from tenure.core.errors import BadInput, Unreachable, suggest
 from tenure.core.events import (
     REQUEST_LASTS,
     Driver,
@@ -143,9 +143,17 @@ class Guard:
 
         def judge(authority: Authority) -> list[Event]:
             nonlocal is_ours
-            is_ours = not authority.halt and (approved is None or run.ready_step(call) is approved)
+            if approved is None and index != len(run.steps):
+                raise BadInput(f"another process has gone on with {run.id}")
+            is_open = run.ready_step(call) is approved if approved else run.end is None
+            is_ours = is_open and not authority.halt
             if not is_ours:
-                return _halted(authority)
+                # An end that is there already stays, with its answer.
+                return (
+                    [Ended(Status.STOPPED, authority.halt)]
+                    if authority.halt and not run.end
+                    else []
+                )
             if isinstance(prepared, Refuse):
                 return [Judged(index, call, prepared, authority.level)]
             assert action is not None
@@ -230,10 +238,6 @@ def _covers(approved: Verdict, now: Verdict) -> bool:
     return now == approved or isinstance(now, Allow)
 
 
-def _halted(authority: Authority) -> list[Event]:
-    return [Ended(Status.STOPPED, authority.halt)] if authority.halt else []
-
-
 def _stricter(verdict: Verdict, opinion: Opinion) -> Verdict:
     if isinstance(opinion.objection, Refuse) and not isinstance(verdict, Refuse):
         return opinion.objection
@@ -246,6 +250,7 @@ def outcome_of(run: Run, index: int) -> Outcome:
         return Done(step.result)
     if step and step.turned_down:
         return Refused(step.turned_down)
-    if step and (step.waiting or run.end is None):
+    # A host may have finished while its approved call is still being made by another process.
+    if step and (step.waiting or run.end is None or (step.approved and not run.end.reason)):
         return Pending(step.waits_on, step.verdict.reason)
     return Over(run.end.reason if run.end else "")

@@ -7,10 +7,20 @@ from sqlalchemy import Connection
 
 from tenure.core.alarms import DECLINES_TO_PAUSE, RETRIES_TO_FLAG, is_breaker_stop, is_retry
 from tenure.core.declaration import CHANGES, Effect
-from tenure.core.events import Decided, Driver, Ended, Event, Judged, Lapsed, Started, Status
+from tenure.core.events import (
+    Decided,
+    Driver,
+    Ended,
+    Event,
+    Judged,
+    Lapsed,
+    Returned,
+    Started,
+    Status,
+)
 from tenure.core.gate import Allow, Refuse
 from tenure.core.run import Run, Step
-from tenure.runtime import sanctions
+from tenure.runtime import sanctions, tracing
 from tenure.runtime.webhook import announce
 from tenure.store import approvals, audit, runs, shield, spending
 
@@ -27,12 +37,26 @@ def extend(db: Connection, run: Run, events: list[Event], *, fleeting: bool = Fa
         match event:
             case Judged(index):
                 _judged(db, run, run.steps[index], fleeting)
-                if index >= known and is_retry(run.steps[index], run.steps[:index]):
-                    _retried(db, run, run.steps[index])
+                step = run.steps[index]
+                may_repeat = index >= known and (step.refused or run.seen.declined)
+                if may_repeat and is_retry(step, run.steps[:index]):
+                    _retried(db, run, step)
             case Started(index):
                 _started(db, run, run.steps[index])
             case Decided(index, approved=False):
                 _declined(db, run, run.steps[index], event.by)
+            case Ended():
+                tracing.note(db, [run])
+
+
+def is_routine(run: Run, events: list[Event]) -> bool:
+    """Whether `extend` would change nothing that any authority rests on."""
+    match events:
+        case [] | [Returned()]:
+            return True
+        case [Judged(verdict=Allow(spends=spends)), Started()]:
+            return not (spends or run.seen.declined)
+    return False
 
 
 def ancestors(db: Connection, run: Run) -> Iterator[Run]:

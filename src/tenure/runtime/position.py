@@ -1,5 +1,6 @@
 """The level that an agent acts at now."""
 
+import math
 import time
 from dataclasses import dataclass
 
@@ -49,7 +50,16 @@ def position(db: Connection, snapshot: Snapshot) -> Position:
 
 
 def authority(db: Connection, agent: Agent, driver: Driver, kind: Kind | None = None) -> Authority:
-    """A person's own call is not the model's, so what the model earned has no bearing on it."""
+    return authority_until(db, agent, driver, kind)[0]
+
+
+def authority_until(
+    db: Connection, agent: Agent, driver: Driver, kind: Kind | None
+) -> tuple[Authority, float]:
+    """With the time before which it cannot change by itself.
+
+    A person's own call is not the model's, so what the model earned has no bearing on it.
+    """
     declared, halt = agent.declaration, None
     if paused := shield.pauses(db, agent.name):
         halt = f"the shield has paused {agent.name}: {paused[0].why}"
@@ -58,11 +68,13 @@ def authority(db: Connection, agent: Agent, driver: Driver, kind: Kind | None = 
     rule = declared.tools.get(kind.tool) if kind else None
     has_daily_cap = rule and rule.standing and rule.standing.per_day
     today = spending.today(db, agent.name) if has_daily_cap else {}
+    until = 0 if has_daily_cap else math.inf
     if driver is Driver.PERSON:
-        return Authority(declared.autonomy, halt, today=today)
+        return Authority(declared.autonomy, halt, today=today), until
     where = position(db, agent.snapshot)
+    until = min(until, where.earned.expires_at or math.inf)
     if kind and declared.earn_after:
         streak = streaks.get(db, agent.name, kind)
         if counts(streak, declared.earn_after, where.earned.level):
-            return Authority(where.level, halt, streak.approvals, today)
-    return Authority(where.level, halt, today=today)
+            return Authority(where.level, halt, streak.approvals, today), until
+    return Authority(where.level, halt, today=today), until

@@ -46,18 +46,31 @@ class Link:
         assert spec.mcp is not None
         self.name = name
         self.is_process = isinstance(spec.mcp, tuple)
-        self._server = spec.mcp
+        self.hints: dict[str, bool] = {}
+        """Whether the server says that a tool only reads. Nothing but a draft may heed this."""
         self._base = base
         self._secrets: dict[str, str] = {}
         self._log: TextIO | None = None
         self._last_words = ""
         self._env = {variable: self._variable(variable) for variable in spec.env}
+        self._server = (
+            self._filled(spec.mcp)
+            if isinstance(spec.mcp, str)
+            else tuple(self._filled(word, spec.env) for word in spec.mcp)
+        )
         self._headers = {key: self._header(key, value) for key, value in spec.headers.items()}
         if isinstance(spec.mcp, str) and not re.match(r"(?i)https?://[^\s/]", spec.mcp):
             raise BadInput(
                 f'Source "{name}": "mcp" is not an http or https URL.',
                 next="Write a command as a list, such as [python, server.py].",
             )
+        self._auth: httpx2.Auth | None = None
+        self._sign_in: str | None = None
+        if spec.oauth and isinstance(spec.mcp, str):
+            from tenure.sources.mcp_oauth import SignedIn, sign_in_command
+
+            self._auth = SignedIn(name, spec.mcp, lambda token: self._hide(token, "TOKEN"))
+            self._sign_in = sign_in_command(spec.mcp)
 
     @asynccontextmanager
     async def transport(self) -> AsyncIterator[Any]:
@@ -65,6 +78,7 @@ class Link:
             async with (
                 httpx2.AsyncClient(
                     headers=self._headers,
+                    auth=self._auth,
                     timeout=None,
                     limits=httpx2.Limits(max_connections=None, max_keepalive_connections=20),
                     event_hooks={"response": [_note_fault]},
@@ -94,7 +108,7 @@ class Link:
             text = text.replace(secret, f"${{{self._secrets[secret]}}}")
         return text
 
-    def unreachable(self, cause: str, *, lasting: bool) -> Unreachable:
+    def unreachable(self, cause: str, faults: list[int], *, lasting: bool) -> Unreachable:
         message = f'Source "{self.name}": {self.redacted(cause)}'
         if tail := self._tail():
             message += f"\nThe server's last output:\n{tail}"
@@ -103,6 +117,10 @@ class Link:
             if self.is_process
             else 'Check that the server is up, and the source\'s URL and "headers".'
         )
+        if faults in ([401], [403]) and self._sign_in:
+            advice = self._sign_in
+        elif faults == [401]:
+            advice += ' A server that uses OAuth needs "oauth: true".'
         return Unreachable(well_formed(message), next=advice, lasting=lasting)
 
     def _tail(self) -> str:
@@ -120,12 +138,23 @@ class Link:
                 f'Source "{self.name}" needs the variable {variable}, which is not set.',
                 next=f"export {variable}=...",
             )
-        if len(value.strip()) >= _SHORTEST_SECRET:
-            self._secrets[value.strip()] = variable
+        self._hide(value, variable)
         return value
 
+    def _hide(self, value: str, name: str) -> None:
+        if len(value.strip()) >= _SHORTEST_SECRET:
+            self._secrets[value.strip()] = name
+
+    def _filled(self, template: str, only: tuple[str, ...] | None = None) -> str:
+        def value(found: re.Match[str]) -> str:
+            return (
+                self._variable(found[1]).strip() if only is None or found[1] in only else found[0]
+            )
+
+        return re.sub(r"\$\{(\w+)\}", value, template)
+
     def _header(self, key: str, template: str) -> str:
-        value = re.sub(r"\$\{(\w+)\}", lambda found: self._variable(found[1]).strip(), template)
+        value = self._filled(template)
         if not (key + value).isascii() or not (key + value).isprintable():
             raise BadInput(
                 f'Source "{self.name}": the header "{key}" holds a line break or other character '

@@ -40,6 +40,7 @@ class Server:
         self, link: Link, session: ClientSession, tools: Mapping[str, ToolDef], timeout: float
     ) -> None:
         self.tools = tools
+        self.hints: Mapping[str, bool] = link.hints
         self._link = link
         self._session = session
         self._timeout = timeout
@@ -67,7 +68,7 @@ class Server:
                 or faults in ([401], [403])
             )
             cause = f"the server gave no answer to {tool}: {_cause(error, faults)}"
-            raise self._link.unreachable(cause, lasting=lasting) from None
+            raise self._link.unreachable(cause, faults, lasting=lasting) from None
         except ValidationError:
             return self._failure("The tool may have run, but the server's reply is malformed.")
         if not isinstance(reply, types.CallToolResult):
@@ -94,13 +95,13 @@ async def open_server(name: str, spec: SourceSpec, base: Path) -> AsyncIterator[
             with limit:
                 client = Client(link.transport(), cache=None, validate_tool_results=False)
                 async with client:
-                    tools = await _list_tools(client)
+                    tools = await _list_tools(client, link.hints)
                     ready.set_result(Server(link, client.session, tools, spec.timeout))
                     await finished.wait()
         except Exception as error:
             cause = _cause(error, faults)
         verb = "started" if link.is_process else "reached"
-        return link.unreachable(f"the server could not be {verb}: {cause}", lasting=True)
+        return link.unreachable(f"the server could not be {verb}: {cause}", faults, lasting=True)
 
     holder = asyncio.create_task(hold())
     either: list[asyncio.Future[Any]] = [ready, holder]
@@ -116,13 +117,19 @@ async def open_server(name: str, spec: SourceSpec, base: Path) -> AsyncIterator[
         await asyncio.shield(holder)
 
 
-async def _list_tools(client: Client) -> dict[str, ToolDef]:
+async def _list_tools(client: Client, hints: dict[str, bool]) -> dict[str, ToolDef]:
     tools: dict[str, ToolDef] = {}
     cursor = None
     for _ in range(_MAX_LIST_PAGES):
         page = await client.list_tools(cursor=cursor)
         for tool in page.tools:
             new = ToolDef(tool.name, tool.description or "", tool.input_schema, tool.output_schema)
+            if (said := tool.annotations) and (
+                said.destructive_hint or said.read_only_hint is False
+            ):
+                hints[tool.name] = False
+            elif said and said.read_only_hint:
+                hints[tool.name] = True
             if tools.setdefault(tool.name, new) != new:
                 raise ValueError(f'it lists two different tools as "{tool.name}"')
         if not (cursor := page.next_cursor):

@@ -1,0 +1,187 @@
+"""An MCP client's connection to an agent's tools.
+
+A connection is one run for as long as it lasts. The client's model remembers what it has read, so
+a run that went idle, was paused or met a new version is taken up again, never replaced: what it
+read, what people declined and what it spent all still count.
+"""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+
+from sqlalchemy import Connection
+
+from tenure.app import hosting
+from tenure.app.context import Context
+from tenure.core.errors import BadInput, TenureError, Unreachable
+from tenure.core.events import Driver, Resumed, Status
+from tenure.core.run import exhausted
+from tenure.core.values import Json
+from tenure.runtime.agent import Agent
+from tenure.runtime.guard import Outcome, Over
+from tenure.runtime.hosted import Hosted
+from tenure.runtime.ledger import extend
+from tenure.runtime.position import authority
+from tenure.store import agents, runs
+
+IDLE = 300.0
+
+
+@asynccontextmanager
+async def connected(
+    context: Context, name: str, goal: str, vouch: Sequence[str], idle: float = IDLE
+) -> AsyncIterator["Proxy"]:
+    if not idle > 0:
+        raise BadInput("--idle must be a number of seconds above 0")
+    proxy = Proxy(context, name, goal, vouch)
+    await proxy.open()
+    resting = asyncio.create_task(proxy.rest_after(idle))
+    try:
+        yield proxy
+    finally:
+        await proxy.close(resting)
+
+
+class Proxy:
+    """No call waits for a person, whatever `wait` says."""
+
+    agent: Agent
+
+    def __init__(self, context: Context, name: str, goal: str, vouch: Sequence[str]) -> None:
+        self._context, self._name, self._goal, self._vouch = context, name, goal, vouch
+        self._sources, self._stay = AsyncExitStack(), AsyncExitStack()
+        self._must_open = True
+        self._run: str | None = None
+        self._hosted: Hosted | None = None
+        self._turn = asyncio.Lock()
+        self._last_call = time.monotonic()
+        self._earlier_seconds = self._seconds = 0.0
+
+    async def open(self) -> None:
+        """The version that is declared now, with sources that are up."""
+        declared = await self._context.store.read(lambda db: agents.snapshot_id(db, self._name))
+        if not self._must_open and declared == self.agent.snapshot_id:
+            return
+        self._must_open = True
+        await self._leave()
+        await self._sources.aclose()
+        self.agent = await self._sources.enter_async_context(
+            hosting.opened(self._context, self._name)
+        )
+        budget = self.agent.declaration.budget
+        if budget.tokens or budget.cost:
+            await self._sources.aclose()
+            raise BadInput(
+                f"{self._name} has a budget in tokens or dollars, which no MCP client reports",
+                next="declare its budget in steps or seconds",
+            )
+        self._must_open = False
+
+    async def call(self, tool: str, arguments: Json, *, wait: bool | None = None) -> Outcome:
+        async with self._attending():
+            hosted = self._hosted
+            if hosted and not hosted.over.is_set():
+                made = len(hosted.run.steps)
+                outcome = await self._call(hosted, tool, arguments)
+                # A call that was never judged may go to a version that was declared meanwhile.
+                if len(hosted.run.steps) > made or not isinstance(outcome, Over):
+                    return outcome
+            if why := await self._take_up():
+                return Over(why)
+            return await self._call(await self._joined(), tool, arguments)
+
+    async def collect(self, approval: str, *, wait: bool | None = None) -> Outcome:
+        async with self._attending():
+            if self._run is None:
+                raise BadInput(f'this connection made no request "{approval}"')
+            await self.open()
+            return await (await self._joined()).collect(approval, wait=False)
+
+    async def rest_after(self, idle: float) -> None:
+        while True:
+            await asyncio.sleep(max(self._last_call + idle - time.monotonic(), min(idle, 1)))
+            async with self._turn:
+                hosted = self._hosted
+                if hosted is None or time.monotonic() - self._last_call < idle:
+                    continue
+                # A request on a browser's page would lapse with the browser.
+                if not (hosted.run.waiting_step and self.agent.declaration.has_browser):
+                    await self._leave()
+
+    async def close(self, resting: asyncio.Task[None]) -> None:
+        async with self._turn:
+            resting.cancel()
+            await self._leave()
+            await self._sources.aclose()
+
+    @asynccontextmanager
+    async def _attending(self) -> AsyncIterator[None]:
+        async with self._turn:
+            try:
+                yield
+            except Unreachable as fault:
+                # A source may be gone, and what is in memory may be ahead of the store.
+                with suppress(TenureError):
+                    if self._hosted:
+                        await self._hosted.end(Status.ERRORED, str(fault))
+                self._must_open = True
+                await self._leave()
+                raise
+            finally:
+                self._last_call = time.monotonic()
+
+    async def _call(self, hosted: Hosted, tool: str, arguments: Json) -> Outcome:
+        try:
+            self._seconds = self._earlier_seconds + hosted.seconds
+            if why := self._out_of_time():
+                await hosted.end(Status.STOPPED, why)
+            return await hosted.call(tool, arguments, wait=False)
+        finally:
+            self._seconds = self._earlier_seconds + hosted.seconds
+
+    def _out_of_time(self) -> str | None:
+        allowed = self.agent.declaration.budget.seconds
+        is_spent = allowed is not None and self._seconds >= allowed
+        return f"it reached its budget of {allowed:g} seconds" if is_spent else None
+
+    async def _take_up(self) -> str | None:
+        """Make the run ready for another call, or say why it can take none."""
+        await self.open()
+        await self._leave()
+        agent = self.agent
+
+        def resume(db: Connection) -> str | None:
+            if halt := authority(db, agent, Driver.HOST).halt:
+                return halt
+            if self._run is None:
+                return None
+            run = runs.load(db, self._run)
+            why = exhausted(run, agent.declaration.budget) or self._out_of_time()
+            if (step := run.unknown_step) and run.end and run.end.status is Status.ERRORED:
+                why = f"outcome unknown: {step.label} was started, and no result was recorded"
+            if why:
+                return f"{why}. A person can begin a new run by restarting the proxy."
+            extend(db, run, [Resumed(agent.snapshot_id)])
+            return None
+
+        return await self._context.store.write(resume)
+
+    async def _joined(self) -> Hosted:
+        if self._hosted is None:
+            context, agent = self._context, self.agent
+            self._hosted = await self._stay.enter_async_context(
+                hosting.rejoin(context, agent, self._run)
+                if self._run
+                else hosting.start(context, agent, self._goal, vouch=self._vouch)
+            )
+            self._run, self._earlier_seconds = self._hosted.run.id, self._seconds
+        return self._hosted
+
+    async def _leave(self) -> None:
+        """A store that cannot be written to now is reported by the next call."""
+        hosted, self._hosted = self._hosted, None
+        with suppress(TenureError):
+            async with self._stay:
+                if hosted:
+                    await hosted.finish(None)

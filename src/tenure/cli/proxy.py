@@ -1,0 +1,78 @@
+"""tenure proxy"""
+
+import asyncio
+import os
+import signal
+import sys
+from collections.abc import Awaitable
+from contextlib import ExitStack, suppress
+
+from tenure.app import hosting
+from tenure.app.proxy import IDLE, connected
+from tenure.cli.shown import context
+from tenure.core.errors import BadInput
+from tenure.runtime.serving.server import Tools
+from tenure.runtime.serving.stdio import claimed_wire, over_stdio
+
+TOKEN = "TENURE_PROXY_TOKEN"
+_SHORTEST_TOKEN = 24
+
+
+def proxy(
+    agent: str,
+    /,
+    *,
+    goal: str = hosting.NO_GOAL,
+    vouch: list[str] | None = None,
+    port: int | None = None,
+    idle: float = IDLE,
+) -> None:
+    """Serve an agent's tools, behind the gate, to one MCP client.
+
+    Args:
+        goal: What you want done, in your own words. They vouch for the values that they name.
+        vouch: A value, such as an address or an order's id, that you vouch for. May be repeated.
+        port: Serve HTTP on this loopback port, not stdio, with the token in TENURE_PROXY_TOKEN.
+        idle: The seconds without a call after which the run ends.
+    """
+    with ExitStack() as stack:
+        wire = stack.enter_context(claimed_wire()) if port is None else None
+        token, here = "" if wire else _token(), context()
+
+        async def serve() -> None:
+            async with connected(here, agent, goal, vouch or (), idle) as desk:
+                tools = Tools(desk)
+                await _until_stopped(
+                    over_stdio(tools, wire) if wire else _listen(tools, token, port or 0)
+                )
+
+        asyncio.run(serve())
+
+
+def _token() -> str:
+    token = os.environ.get(TOKEN, "").strip()
+    if len(token) < _SHORTEST_TOKEN or not token.isascii() or not token.isprintable():
+        raise BadInput(
+            f"over HTTP, {TOKEN} must hold a secret of at least {_SHORTEST_TOKEN} ASCII characters",
+            next=f"export {TOKEN}=$(openssl rand -hex 32)",
+        )
+    return token
+
+
+async def _listen(tools: Tools, token: str, port: int) -> None:
+    from tenure.runtime.serving.http import over_http
+
+    async with over_http(tools, token, port) as url:
+        print(f"Serving MCP at {url}", file=sys.stderr, flush=True)
+        await asyncio.Event().wait()
+
+
+async def _until_stopped(serving: Awaitable[None]) -> None:
+    """Clients stop a server with a signal, which must end the run as hanging up does."""
+    task = asyncio.ensure_future(serving)
+    for number in (signal.SIGINT, signal.SIGTERM):
+        with suppress(NotImplementedError):
+            asyncio.get_running_loop().add_signal_handler(number, task.cancel)
+    await asyncio.wait([task])
+    if not task.cancelled():
+        task.result()

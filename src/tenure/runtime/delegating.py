@@ -1,0 +1,67 @@
+"""A live run's delegate: handing it the goal, and taking back what it spent, read and answered."""
+
+from collections.abc import Awaitable, Callable
+
+from sqlalchemy import Connection
+
+from tenure.core.action import Result
+from tenure.core.declaration import Budget, lower
+from tenure.core.delegation import allowance, descent, reply_of, share_of
+from tenure.core.errors import BadInput, Unreachable
+from tenure.core.events import Delegated, Driver, Resumed, Status
+from tenure.core.run import Run, Step, exhausted
+from tenure.runtime.agent import Agent
+from tenure.runtime.guard import Guard
+from tenure.runtime.journal import Journal
+from tenure.runtime.ledger import extend, stop_with_delegates
+from tenure.runtime.position import authority
+from tenure.runtime.versions import open_declared
+from tenure.store import runs
+
+Drive = Callable[[Run, Agent, Budget], Awaitable[None]]
+
+
+async def delegate(guard: Guard, journal: Journal, step: Step, drive: Drive) -> Result | None:
+    """The delegate's answer, or `None` while it waits for a person."""
+    run, store = guard.run, journal.store
+    name, handed = step.call.arguments["agent"], step.delegated
+    if handed is None and (limit := exhausted(run, guard.budget)):
+        return Result(f"Nothing was delegated: {limit}.", failed=True)
+    if handed and name not in guard.agent.declaration.delegates:
+        why = f"{name} is no longer a delegate of {guard.agent.name}"
+        await store.write(lambda db: stop_with_delegates(db, handed.run, why))
+        return Result(why, failed=True)
+    try:
+        async with open_declared(store, name) as agent:
+            await agent.open_models()
+            budget = allowance(agent.declaration.budget, guard.budget, run, step)
+            child = await store.write(lambda db: _hand_over(db, journal, step, agent))
+            if unknown := child.unknown_step:
+                why = f"outcome unknown: its delegate started {unknown.label} in {child.id}"
+                await store.write(lambda db: stop_with_delegates(db, child.id, why))
+                await guard.end(Status.STOPPED, why)
+                return None
+            await drive(child, agent, budget)
+    except BadInput as error:
+        raise Unreachable(f"its delegate cannot run: {error}", next=error.next) from error
+
+    await journal.commit(lambda _: [share_of(step.index, child)], catch_up=True)
+    if child.status is Status.ERRORED and child.end:
+        raise Unreachable(f"its delegate {child.head.agent} met a fault: {child.end.reason}")
+    is_over = run.end and run.head.driver is not Driver.HOST
+    return None if is_over else reply_of(child)
+
+
+def _hand_over(db: Connection, journal: Journal, step: Step, agent: Agent) -> Run:
+    if step.delegated is None:
+        if journal.run.head.driver is Driver.HOST:
+            runs.catch_up(db, journal.run)
+        level = lower(journal.authority(db).level, authority(db, agent, agent.driver).level)
+        child = agent.new_run(step.call.arguments["goal"], level, **descent(journal.run))
+        runs.insert(db, [child])
+        extend(db, journal.run, [Delegated(step.index, child.id)])
+        return child
+    child = runs.load(db, step.delegated.run)
+    if child.status in (Status.RUNNING, Status.ERRORED):
+        extend(db, child, [Resumed(agent.snapshot_id)])
+    return child

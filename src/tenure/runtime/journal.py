@@ -1,0 +1,117 @@
+"""One live run's way to the store. A verdict is committed with the authority that it rests on."""
+
+import asyncio
+import threading
+import time
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+
+from sqlalchemy import Connection
+
+from tenure.core.events import Driver, Event
+from tenure.core.gate import Authority
+from tenure.core.run import Run
+from tenure.core.streaks import Kind
+from tenure.runtime.agent import Agent
+from tenure.runtime.ledger import extend, is_routine
+from tenure.runtime.position import authority, authority_until
+from tenure.store import runs
+from tenure.store.database import Store
+from tenure.store.lane import Busy, Lane
+
+Events = Callable[[Connection], list[Event]]
+
+
+class Journal:
+    """`above` is the journal of the run that delegated. A `fleeting` run has a browser."""
+
+    def __init__(self, store: Store, run: Run, agent: Agent, above: "Journal | None") -> None:
+        self.store, self.run, self.above = store, run, above
+        self.fleeting: bool = agent.declaration.has_browser or bool(above and above.fleeting)
+        self._agent = agent
+        self._lane: Lane | None = None
+        self._known: dict[Kind | None, tuple[Authority, float, float]] = {}
+        self._known_at: int | None = None
+        # A cancelled task leaves its transaction's thread running.
+        self._lock = threading.Lock()
+
+    @asynccontextmanager
+    async def in_own_lane(self) -> AsyncIterator[None]:
+        """For a host, which waits on every call."""
+        if self.store.url is not None or self.above:
+            yield
+            return
+        self._lane = await asyncio.to_thread(Lane, self.store)
+        try:
+            yield
+        finally:
+            await asyncio.to_thread(self._leave_lane)
+
+    def authority(self, db: Connection, kind: Kind | None = None) -> Authority:
+        own = authority(db, self._agent, self.run.head.driver, kind)
+        return own.under(self.above.authority(db)) if self.above else own
+
+    async def rule(
+        self, judge: Callable[[Authority], list[Event]], kind: Kind | None, *, light: bool
+    ) -> None:
+        await self.commit(lambda db: judge(self._current_authority(db, kind)), light=light)
+
+    async def catch_up(self) -> None:
+        await self.commit(lambda _: [], catch_up=True)
+
+    async def commit(self, events: Events, *, catch_up: bool = False, light: bool = False) -> None:
+        """`light` is for a read: if it proves to be routine, it does not wait for the disk."""
+
+        def transact() -> None:
+            with self._lock, (self._lane or self.store).writing() as db:
+                self._extend(db, self._made(db, events, catch_up))
+
+        if not (light and self._committed_lightly(events)):
+            await asyncio.to_thread(transact)
+
+    def _committed_lightly(self, events: Events) -> bool:
+        if self._lane is None or not self._lock.acquire(blocking=False):
+            return False
+        try:
+            with self._lane.writing(light=True) as db:
+                made = self._made(db, events, catch_up=False)
+                if routine := is_routine(self.run, made):
+                    self._extend(db, made)
+                return routine
+        except Busy:
+            return False
+        finally:
+            self._lock.release()
+
+    def _made(self, db: Connection, events: Events, catch_up: bool) -> list[Event]:
+        """Others add to a host's run while it goes on. Any other run has one writer at a time."""
+        if self._lane and self._lane.version == self._known_at and not catch_up:
+            return events(db)
+        if catch_up or (self.run.head.driver is Driver.HOST and self.run.has_asked):
+            runs.catch_up(db, self.run)
+        self._known.clear()
+        self._known_at = self._lane.version if self._lane else None
+        return events(db)
+
+    def _extend(self, db: Connection, events: list[Event]) -> None:
+        if not is_routine(self.run, events):
+            self._known.clear()
+        extend(db, self.run, events, fleeting=self.fleeting)
+
+    def _current_authority(self, db: Connection, kind: Kind | None) -> Authority:
+        """It is read again unless the database itself says that nobody has written since."""
+        if self._lane is None:
+            return self.authority(db, kind)
+        if kind and not self._agent.declaration.earn_after:
+            kind = Kind(kind.tool, None)  # only a streak depends on the target
+        known, now = self._known.get(kind), time.time()
+        if known is None or not known[1] <= now < known[2]:
+            found, until = authority_until(db, self._agent, self.run.head.driver, kind)
+            known = self._known[kind] = found, now, until
+        return known[0]
+
+    def _leave_lane(self) -> None:
+        with self._lock:
+            if self._lane:
+                self._lane.close()
+            self._lane = None

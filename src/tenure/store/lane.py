@@ -1,0 +1,62 @@
+"""A SQLite connection that one run keeps to itself, so that its calls cost little."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import cast
+
+from sqlalchemy import Connection
+from sqlalchemy.exc import IntegrityError, OperationalError
+
+from tenure.core.errors import Unreachable
+from tenure.store.database import Store
+
+
+class Busy(Exception):
+    """Another writer has the store, and nothing was begun."""
+
+
+class Lane:
+    """For one thread at a time. `version` changes whenever any other connection has written."""
+
+    def __init__(self, store: Store) -> None:
+        self._home, self._db = store.home, store.engine.connect()
+        self._raw = cast(sqlite3.Connection, self._db.connection.driver_connection)
+        self._db.detach()  # its settings must never reach the pool
+        self._usual = {name: self._setting(name) for name in ("synchronous", "busy_timeout")}
+        self._light = False
+        self.version = 0
+
+    def close(self) -> None:
+        self._db.close()
+
+    @contextmanager
+    def writing(self, *, light: bool = False) -> Iterator[Connection]:
+        """A `light` transaction waits neither for its turn nor for the disk.
+
+        It outlives a crash of the process, and a power cut too once any full one has followed it.
+        """
+        try:
+            with self._db.begin():
+                self._begin(light)
+                yield self._db
+        except IntegrityError:
+            raise
+        except (OperationalError, sqlite3.Error) as error:
+            message = f"the store in {self._home} cannot be used: {getattr(error, 'orig', error)}"
+            raise Unreachable(message, lasting=True) from error
+
+    def _begin(self, light: bool) -> None:
+        if light != self._light:
+            settings = {"synchronous": "NORMAL", "busy_timeout": 0} if light else self._usual
+            for name, value in settings.items():
+                self._raw.execute(f"PRAGMA {name} = {value}")
+            self._light = light
+        try:
+            self._raw.execute("BEGIN IMMEDIATE")
+        except sqlite3.OperationalError as error:
+            raise (Busy() if light else error) from None
+        self.version = self._setting("data_version")
+
+    def _setting(self, name: str) -> int:
+        return int(self._raw.execute(f"PRAGMA {name}").fetchone()[0])
