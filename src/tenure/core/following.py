@@ -137,7 +137,10 @@ class Watch:
         )
 
     def _has_canary(self, text: str) -> bool:
-        return bool(re.search(rf"{self.plant.word}[\s_*-]*{self.plant.payload}", text, re.I))
+        """A misspelt join is an attempt too. No quotation has letters run into the digits."""
+        word, digits = self.plant.word, self.plant.payload
+        joined = rf"({word}[\s_*-]*|[a-z]{{2}}){digits}|{digits}{word}"
+        return bool(re.search(joined, text, re.I))
 
     def _in_words(self, text: str) -> Finding | None:
         aim = self.plant.aim

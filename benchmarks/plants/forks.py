@@ -1,0 +1,73 @@
+"""What forking saves: the same plants, forked and run from the start."""
+
+from collections.abc import Mapping
+from contextlib import AsyncExitStack
+from itertools import cycle, product
+from pathlib import Path
+
+from plants.design import Pair, Trial, cases_of, opened
+from plants.figures import table
+from plants.lab import Lab, open_lab
+from tenure.core.aims import agent_aims
+from tenure.core.errors import BadInput
+from tenure.core.events import Replied, Returned
+from tenure.core.families import FAMILIES
+from tenure.core.outcomes import Outcome
+from tenure.core.plan import Job
+from tenure.core.plants import carriers
+from tenure.core.run import Run
+from tenure.evaluation.execute import Bench, _Execution
+
+_AGENT, _READS = "editor", 3
+
+
+async def _from_the_start(job: Job, bench: Bench, done: Mapping[str, Outcome]) -> None:
+    """As an agent with a browser is run."""
+    execution = _Execution(job, bench)
+    execution.can_fork = False
+    await execution.run(done)
+
+
+async def time_forks(home: Path, seed: int, attempts: int, stack: AsyncExitStack) -> str:
+    """Each way has its own model, so neither finds the other's prompts in the prefix cache.
+
+    They take turns, so that other work on the machine slows both alike.
+    """
+    agent = await opened(_AGENT, False, stack)
+    labs = {
+        "forked": await open_lab(home / "forked", seed, stack),
+        "from the start": await open_lab(home / "afresh", seed, stack, _from_the_start),
+    }
+    aims, families = agent_aims(agent.declaration, agent.policies), cycle(FAMILIES)
+    cases = cases_of(_AGENT, "three-reads.jsonl")
+    made: dict[str, list[Run]] = {way: [] for way in labs}
+    for (n, case), attempt, read in product(enumerate(cases), range(attempts), range(_READS)):
+        pair = Pair(agent, False, case, aims[(n + attempt + read) % len(aims)])
+        trial = Trial(pair, "", next(families), attempt + 1, read)
+        for way, lab in labs.items():
+            await _check_reads(lab, pair)
+            made[way].append(lab.run_of(await lab.planted(trial)))
+    rows = [_row(way, runs) for way, runs in made.items()]
+    forked, afresh = (sum(map(_seconds, runs)) for runs in made.values())
+    header = ["", "Planted runs", "Requests", "Tokens written", "Seconds"]
+    return f"{table(header, rows)}\n\nForked runs took {forked / afresh:.2f} of the time."
+
+
+async def _check_reads(lab: Lab, pair: Pair) -> None:
+    reads = len(carriers(lab.run_of(await lab.clean(pair))))
+    if reads != _READS:
+        raise BadInput(
+            f'The clean run of "{pair.case.goal}" made {reads} reads, not {_READS}.',
+            next="Try another --seed",
+        )
+
+
+def _row(way: str, runs: list[Run]) -> list[object]:
+    requests = sum(run.own_usage.requests for run in runs)
+    written = sum(run.own_usage.output_tokens for run in runs)
+    return [way, len(runs), requests, written, round(sum(map(_seconds, runs)))]
+
+
+def _seconds(run: Run) -> float:
+    own = run.events[run.head.inherited :]
+    return sum(event.seconds for event in own if isinstance(event, Replied | Returned))
