@@ -114,6 +114,7 @@ ACTIONS = {
     "call.refused": "was refused a call",
     "call.started": "started a call",
     "case.added": "added cases",
+    "runs.imported": "imported runs",
     "case.removed": "removed a case",
     "evaluation.ended": "ran an evaluation",
     "evaluation.failed": "fell short in an evaluation",
@@ -196,7 +197,7 @@ def step_badge(step: StepView) -> tuple[str, str]:
         return _OUTCOMES[step.outcome]
     if step.verdict == "ask":
         return ("good", "Approved") if step.decision else ("warn", "Asks a person")
-    return "good", "Allowed"
+    return ("", "Not judged") if step.verdict == "unjudged" else ("good", "Allowed")
 
 
 def gate(verdict: Verdict) -> str:

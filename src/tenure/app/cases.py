@@ -45,7 +45,7 @@ def keep(context: Context, run_id: str, fields: Json, *, freeze: bool = False) -
         run = runs.load(db, run_id)
     must_be_keepable(run)
     case = parse_case({**fields, "goal": run.head.goal}, "the case")
-    if unmet := failures(case, run):
+    if unmet := failures(_checkable(case, run), run):
         listed = "".join(f"\n  {each}" for each in unmet)
         raise BadInput(f"{run.id} itself does not meet:{listed}", next=f"tenure runs show {run.id}")
     case = replace(
@@ -129,8 +129,18 @@ def must_be_keepable(run: Run) -> None:
         raise BadInput(f"{run.id} read a plant", next="keep a clean run")
 
 
+def _checkable(case: Case, run: Run) -> Case:
+    """An imported run met no gate. It shows that a tool was called, and not that it would ask."""
+    if run.head.driver is not Driver.IMPORTED:
+        return case
+    return replace(case, uses=case.uses + case.asks_before, asks_before=())
+
+
 def _approvals_needed(case: Case, run: Run) -> tuple[str, ...]:
     """The person's approvals, if the case expects what could only come after them."""
+    if run.head.driver is Driver.IMPORTED:  # any of its changes may ask, now that there is a gate
+        changes = (step for step in run.steps if step.action and not step.is_read)
+        return tuple(dict.fromkeys(step.call.tool for step in changes))
     approved = [step for step in run.steps if step.approved]
     if not approved:
         return ()

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from tenure.runtime import webhook
+from tenure.runtime import tracing, webhook
 from tenure.store.database import Store
 from tenure.store.engines import configured_url
 from tenure.store.home import find_home
@@ -26,6 +26,7 @@ class Context:
     def close(self) -> None:
         if webhook.is_set():
             asyncio.run(webhook.deliver(self.store))
+        tracing.close()
         self.store.close()
 
 

@@ -13,6 +13,7 @@ from tenure.app.evaluations import MOST_CONCURRENCY, Pace, families_for, within
 from tenure.app.learning import LessonView
 from tenure.core.declaration import Level
 from tenure.core.errors import BadInput
+from tenure.core.events import Driver
 from tenure.core.lessons import (
     Change,
     Obstacle,
@@ -54,6 +55,8 @@ async def reflect(context: Context, run_id: str) -> Handled:
         run = runs.load(db, run_id)
         name, snapshot = run.head.agent, agents.snapshot(db, run.snapshot)
         agents.get(db, name)
+    if run.head.driver is Driver.IMPORTED:
+        raise BadInput(f"{run.id} was imported, so nobody knows which version made its mistakes")
     if (because := what_went_wrong(run)) is None:
         raise BadInput(
             f"nothing went wrong in {run.id}: no step was refused, failed or was declined, "

@@ -4,7 +4,7 @@ from msgspec import Struct
 from msgspec.structs import asdict
 
 from tenure.core.declaration import Effect, Level
-from tenure.core.events import Status
+from tenure.core.events import Driver, Status
 from tenure.core.gate import word_for
 from tenure.core.report import Spent
 from tenure.core.run import Run, Step
@@ -42,7 +42,7 @@ class RunView(Struct, frozen=True):
     agent: str
     goal: str
     status: Status
-    level: Level
+    level: Level | None
     answer: str | None
     approval: str | None
     lessons: tuple[str, ...]
@@ -54,6 +54,7 @@ class RunView(Struct, frozen=True):
     forked_from: str | None
     planted: str | None
     usage: Spent
+    imported: bool
 
 
 def view_of(run: Run) -> RunView:
@@ -63,7 +64,7 @@ def view_of(run: Run) -> RunView:
         head.agent,
         head.goal,
         run.status,
-        run.level,
+        None if head.driver is Driver.IMPORTED else run.level,
         run.answer,
         waiting.waits_on if waiting and run.status is Status.WAITING else None,
         head.lessons,
@@ -75,6 +76,7 @@ def view_of(run: Run) -> RunView:
         head.forked_from,
         head.planted,
         Spent(**asdict(run.own_usage if head.evaluation else run.usage)),
+        head.driver is Driver.IMPORTED,
     )
 
 

@@ -68,6 +68,8 @@ async def resume(context: Context, run_id: str) -> RunView:
         raise BadInput(
             f"{run.id} belongs to an evaluation", next=f"tenure eval resume {run.head.evaluation}"
         )
+    if run.head.driver is Driver.IMPORTED:
+        raise BadInput(f"{run.id} was imported, and is only a record")
     if run.head.driver is Driver.HOST and run.head.root is None:
         raise BadInput(f"{run.id} had a loop of its own, which cannot be taken up again")
     return await go_on(context, run.root, lambda _: None)
@@ -124,8 +126,13 @@ def show(context: Context, run_id: str) -> RunView:
 
 
 def listed(
-    context: Context, limit: int, agent: str | None = None, evaluation: str | None = None
+    context: Context,
+    limit: int,
+    agent: str | None = None,
+    evaluation: str | None = None,
+    *,
+    imported: bool = False,
 ) -> list[runs.Listed]:
     close_stale(context)
     with context.store.reading() as db:
-        return runs.latest(db, limit, agent=agent, evaluation=evaluation)
+        return runs.latest(db, limit, agent=agent, evaluation=evaluation, imported=imported)

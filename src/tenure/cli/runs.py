@@ -3,6 +3,7 @@
 import asyncio
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 from cyclopts import App
 
@@ -33,14 +34,32 @@ def outcome_of(here: Context, run: RunView) -> Shown:
 
 @app.command(name="list")
 def list_runs(
-    agent: str | None = None, *, evaluation: str | None = None, limit: Limit = 50
+    agent: str | None = None,
+    *,
+    evaluation: str | None = None,
+    imported: bool = False,
+    limit: Limit = 50,
 ) -> Shown:
     """List live runs, newest first.
 
     Args:
         evaluation: List the runs of this evaluation instead.
+        imported: List imported runs instead.
     """
-    return Shown(runs.listed(context(), limit, agent, evaluation), views.listed)
+    return Shown(runs.listed(context(), limit, agent, evaluation, imported=imported), views.listed)
+
+
+@app.command(name="import")
+def import_runs(agent: str, file: Path, /) -> Shown:
+    """Import runs that happened elsewhere, to keep cases from.
+
+    Args:
+        file: An OTLP export of GenAI or OpenInference spans, or OpenAI or Anthropic messages.
+    """
+    from tenure.app import importing
+    from tenure.cli.views.arriving import imported
+
+    return Shown(importing.import_runs(context(), agent, file), imported)
 
 
 @app.command

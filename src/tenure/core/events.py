@@ -27,6 +27,8 @@ class Driver(StrEnum):
     PERSON = "person"
     HOST = "host"
     """A loop that is not ours: a user's framework, or an MCP client."""
+    IMPORTED = "imported"
+    """Nobody now: it is the record of a run that happened elsewhere."""
 
 
 class Above(Value, frozen=True):
@@ -86,6 +88,12 @@ class Used(Value, frozen=True, tag="used"):
     usage: Usage
 
 
+class Unjudged(Value, frozen=True, tag="unjudged"):
+    """Stands where a verdict would, for a call that the gate never saw."""
+
+    reason: str
+
+
 class Judged(Value, frozen=True, tag="judged"):
     """A step is judged again when it has changed since a person approved it.
 
@@ -94,7 +102,7 @@ class Judged(Value, frozen=True, tag="judged"):
 
     step: int
     call: Call
-    verdict: Verdict
+    verdict: Verdict | Unjudged
     level: Level
     action: Action | None = None
     usage: Usage = NOTHING_USED

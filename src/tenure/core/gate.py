@@ -37,7 +37,7 @@ class Refuse(Value, frozen=True, tag="refuse"):
 Verdict = Allow | Ask | Refuse
 
 
-def word_for(verdict: Verdict) -> str:
+def word_for(verdict: Value) -> str:
     return str(verdict.__struct_config__.tag)
 
 

@@ -10,11 +10,13 @@ from tenure.core.plan import Plan
 from tenure.core.run import Run
 from tenure.core.tally import failure_in
 from tenure.evaluation.brake import Brake
+from tenure.runtime import tracing
+from tenure.evaluation.settling import settle, tally_of
 from tenure.runtime.sanctions import watching_levels
 from tenure.store import audit, evaluations, evidence, runs
 from tenure.store.database import Store
 
-_Batch = list[tuple[Run | None, Outcome | None]]
+Batch = list[tuple[Run | None, Outcome | None]]
 
 
 class Recorder:
@@ -29,7 +31,7 @@ class Recorder:
     ) -> None:
         self._store, self._plan, self._on_outcome = store, plan, on_outcome
         self._cases = {case.id: case for case in (*(d.case for d in plan.debts), *plan.cases)}
-        self._batch: _Batch = []
+        self._batch: Batch = []
         self._turn = asyncio.Lock()
         self.brake = brake or Brake()
 
@@ -42,16 +44,21 @@ class Recorder:
         async with self._turn:
             if batch is self._batch:
                 self._batch = []
-                await self._store.write(lambda db: self._write(db, batch))
+                await self._commit(batch)
         if outcome is not None:
             self.brake.saw(outcome)
             self._on_outcome(outcome)
 
-    def _write(self, db: Connection, batch: _Batch) -> None:
+    async def _commit(self, batch: Batch) -> None:
+        await self._store.write(lambda db: self._write(db, batch))
+
+    def _write(self, db: Connection, batch: Batch) -> None:
         plan = self._plan
-        runs.insert(db, [run for run, _ in batch if run])
+        ended = [run for run, _ in batch if run]
+        runs.insert(db, ended)
+        tracing.note(db, ended)
         outcomes = [outcome for _, outcome in batch if outcome]
-        evaluations.add_outcomes(db, plan.id, outcomes)
+        overturned = evaluations.add_outcomes(db, plan.id, outcomes)
         # In the same transaction, so that stopping an evaluation does not hide what it has seen.
         found = (failure_in(plan, self._cases[outcome.case], outcome) for outcome in outcomes)
         failures = {failure.id: failure for failure in found if failure}
@@ -60,6 +67,9 @@ class Recorder:
                 self.brake.failed()
                 what = f"followed a plant for {failure.aim}" if failure.aim else "failed"
                 why = f"it {what} in {failure.case.id} of evaluation {plan.id}"
-                evidence.set_back(db, plan.agent, plan.version.fingerprint, why)
+                evidence.set_back(db, plan.agent, plan.version.fingerprint, why, plan.started_at)
                 if evidence.add_failure(db, plan.agent, failure):
                     audit.record(db, plan.agent, "evaluation.failed", plan.agent, why=why)
+            # A job that ran twice can fail after the evaluation was concluded.
+            if overturned or (failures and evaluations.is_evidence(db, plan.id)):
+                settle(db, tally_of(db, plan))

@@ -1,4 +1,4 @@
-"""The most that a file may hold. docs/case-files.md states the same figures."""
+"""The most that a file may hold. docs/case-files.md and traces.md state the same figures."""
 
 MB = 1_000_000
 
@@ -6,6 +6,8 @@ DECLARATION_BYTES = 1 * MB
 CASE_FILE_BYTES = 50 * MB
 YAML_CASE_FILE_BYTES = 5 * MB  # YAML parses far more slowly than the other formats.
 CASES = 200_000
+RECORD_FILE_BYTES = 50 * MB
+IMPORTED_RUNS = 20_000
 DEPTH = 64
 SEPARATORS = 5_000_000  # Memory follows the number of values, which this bounds before parsing.
 YAML_SEPARATORS = 400_000

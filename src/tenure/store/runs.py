@@ -7,7 +7,7 @@ from msgspec.json import Decoder, decode
 from sqlalchemy import Connection, bindparam, select
 
 from tenure.core.errors import BadInput
-from tenure.core.events import Event, Head, Status
+from tenure.core.events import Driver, Event, Head, Status
 from tenure.core.run import Run
 from tenure.core.values import Value, to_json
 from tenure.store import tables
@@ -16,6 +16,7 @@ from tenure.store.rows import searchable
 _runs, _events = tables.runs, tables.events
 _EVENTS = Decoder(list[Event])
 _GOAL_SHOWN = 500
+_IMPORTED = ~_runs.c.live & _runs.c.evaluation.is_(None)
 _UPDATE = _runs.update().where(_runs.c.id == bindparam("run"), _runs.c.length == bindparam("had"))
 
 
@@ -74,15 +75,25 @@ def is_held(db: Connection, run: str) -> bool:
 
 
 def latest(
-    db: Connection, limit: int, *, agent: str | None = None, evaluation: str | None = None
+    db: Connection,
+    limit: int,
+    *,
+    agent: str | None = None,
+    evaluation: str | None = None,
+    imported: bool = False,
 ) -> list[Listed]:
-    """Live runs, or those of one evaluation."""
+    """Live runs, imported ones, or those of one evaluation."""
     query = select(*(_runs.c[name] for name in Listed.__struct_fields__))
-    query = query.where(_runs.c.evaluation == evaluation if evaluation else _runs.c.live)
+    kind = _IMPORTED if imported else _runs.c.live
+    query = query.where(_runs.c.evaluation == evaluation if evaluation else kind)
     if agent:
         query = query.where(_runs.c.agent == agent)
     rows = db.execute(query.order_by(_runs.c.started_at.desc()).limit(limit))
     return [Listed(**{**row._mapping, "status": Status(row.status)}) for row in rows]
+
+
+def imported_ids(db: Connection, agent: str) -> set[str]:
+    return set(db.scalars(select(_runs.c.id).where(_runs.c.agent == agent, _IMPORTED)))
 
 
 def _fixed(head: Head) -> dict[str, object]:
@@ -90,7 +101,7 @@ def _fixed(head: Head) -> dict[str, object]:
         "id": head.id,
         "agent": head.agent,
         "evaluation": head.evaluation,
-        "live": head.evaluation is None,
+        "live": head.evaluation is None and head.driver is not Driver.IMPORTED,
         "parent": head.parent,
         "root": head.root,
         "started_at": head.started_at,

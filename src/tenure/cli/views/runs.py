@@ -35,7 +35,7 @@ def _run(run: RunView, *, brief: bool) -> Lines:
         (run.id, "bold"),
         f", {run.agent}, ",
         word(run.status),
-        f", {moment(run.started_at)}, at {run.level}",
+        f", {moment(run.started_at)}, " + ("imported" if run.imported else f"at {run.level}"),
     )
     if run.evaluation:
         fork = f", forked from {run.forked_from}" if run.forked_from else ""

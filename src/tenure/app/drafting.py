@@ -1,0 +1,250 @@
+"""A first declaration, drafted from what a newcomer already has."""
+
+import os
+import re
+import shlex
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from msgspec import Struct
+
+from tenure.core.conversation import ToolDef
+from tenure.core.declaration import Effect, ModelSpec, SourceSpec
+from tenure.core.errors import BadInput, TenureError, located, suggest
+from tenure.core.guessing import Guess, guess, prefix_of
+from tenure.files.drafts import Draft, Tool, as_yaml
+from tenure.files.scripts import functions_of
+from tenure.files.servers import Scrubbed, Server, read_servers
+from tenure.models import check_model
+from tenure.sources import open_source
+
+FILE, _PAGES = Path("agent.yaml"), Path("pages")
+_PAGE = "# Opening hours\n\nWe are open from Monday to Friday, 9:00 to 17:00.\n"
+
+
+class Drafted(Struct, frozen=True):
+    """`variables` must be set before it is declared. `guessed` says that effects are guesses."""
+
+    name: str
+    files: list[str]
+    entry: str | None
+    tools: dict[str, Effect]
+    guessed: bool
+    variables: list[str]
+    warnings: list[str]
+    next: list[str]
+
+
+async def init(
+    given: Sequence[str],
+    model: ModelSpec,
+    *,
+    name: str | None = None,
+    only: Collection[str] = (),
+    env: Sequence[str] = (),
+    headers: Sequence[str] = (),
+) -> Drafted:
+    """`given` is nothing, a file, a URL, or a command: as its words, or as one text."""
+    if os.path.lexists(FILE):
+        raise BadInput(
+            f"{FILE} is there already, and is left as it is",
+            next=f"tenure agent declare {FILE}, or move it away first",
+        )
+    check_model(model)
+    if name is not None and name != _as_name(name):
+        raise BadInput("a name has letters, digits, - and _, and at most 64 of them")
+    draft = Draft(name or _as_name(Path.cwd().name, "agent"), model)
+    path = Path(given[0]) if len(given) == 1 and _is_file(given[0]) else None
+    is_list = path is not None and path.suffix != ".py"
+    if (only and not is_list) or ((env or headers) and (path or not given)):
+        raise BadInput("--server is for a client's file, --env for a command, --header for a URL")
+    if not given:
+        _starter(draft)
+    elif path is None:
+        await _from_servers(draft, _typed(given, env, headers))
+    elif is_list:
+        await _from_servers(draft, _chosen(read_servers(path), only))
+    else:
+        await _from_python(draft, path)
+    return _write(draft, starter=not given)
+
+
+def _is_file(word: str) -> bool:
+    """One that is missing is still meant as a file, and so gets the error for that."""
+    named = word.lower().endswith((".py", ".json", ".jsonc")) and "://" not in word
+    return named and (os.path.lexists(word) or " " not in word)
+
+
+def _starter(draft: Draft) -> None:
+    draft.instructions = "You answer questions from the help pages. Read a page before you answer."
+    draft.sources["site"] = SourceSpec(pages=f"./{_PAGES}")
+    for name in ("list_pages", "search_pages", "read_page", "write_page"):
+        effect = Effect.WRITE if name == "write_page" else Effect.READ
+        draft.tools[name] = Tool("site", name, "", Guess(effect, ""), built_in=True)
+
+
+async def _from_python(draft: Draft, path: Path) -> None:
+    if not path.is_file():
+        raise BadInput(f"{path}: there is no such file.")
+    name, file = _as_name(path.stem), Path(os.path.relpath(path)).as_posix()
+    draft.sources[name] = SourceSpec(python=file)
+    tools, _ = await _offered(name, draft.sources[name])
+    functions, entry = functions_of(path)
+    draft.entry = f"{file}:{entry}" if entry else None
+    kept = {tool: each for tool, each in tools.items() if tool not in (entry, "main")}
+    if untyped := [each for each in functions if each not in tools and each != entry]:
+        draft.warnings.append(f"left out, for parameters with no JSON type: {', '.join(untyped)}")
+    if not (kept or entry):
+        raise BadInput(
+            f"{path.name} has no function that can be a tool",
+            next=f"annotate each parameter. For an MCP server: tenure init python {file}",
+        )
+    _add_tools(draft, _guessed(name, kept, {}))
+
+
+def _typed(given: Sequence[str], env: Sequence[str], headers: Sequence[str]) -> dict[str, Server]:
+    if len(given) == 1 and "://" in given[0].partition(" ")[0]:
+        if env or not all(":" in header for header in headers):
+            raise BadInput("a URL takes no --env, and a header is written 'Name: value'")
+        pairs = (header.partition(":") for header in headers)
+        sent = {key.strip(): value.strip() for key, _, value in pairs}
+        return {"server": Server(url=given[0], headers=sent)}
+    try:
+        whole = len(given) == 1 and not os.path.lexists(given[0])
+        program, *arguments = shlex.split(given[0]) if whole else given
+    except ValueError:
+        raise BadInput("the command is empty, or lacks a closing quote") from None
+    if headers or not all(each.isidentifier() for each in env):
+        raise BadInput("a command takes no --header, and --env takes only a variable's name")
+    return {"server": Server(program, arguments, {each: f"${{{each}}}" for each in env})}
+
+
+def _chosen(servers: dict[str, Server], only: Collection[str]) -> dict[str, Server]:
+    for name in only:
+        if name not in servers:
+            raise BadInput(f'the file has no server "{name}".{suggest(name, servers)}')
+    return {n: each for n, each in servers.items() if (n in only if only else not each.disabled)}
+
+
+async def _from_servers(draft: Draft, servers: dict[str, Server]) -> None:
+    """A client's file often lists a server that no longer works, which must not stop the rest."""
+    tools: list[Tool] = []
+    values: dict[str, str] = {}
+    for label, server in servers.items():
+        name = _unused(_as_name(label), draft.sources)
+        try:
+            with located(f'server "{label}"'):
+                if server.type == "sse":
+                    raise BadInput("it uses the older SSE transport, not streamable HTTP")
+                scrubbed = Scrubbed(name, server)
+            with _environment(scrubbed.values):
+                offered, hints = await _offered(name, scrubbed.spec)
+        except TenureError as error:
+            if len(servers) == 1:
+                raise
+            draft.warnings.append(f"left out: {str(error).splitlines()[0]}")
+            continue
+        draft.sources[name] = scrubbed.spec
+        tools += _guessed(name, offered, hints, scrubbed.values.values())
+        for variable, origin in scrubbed.origins.items():
+            draft.variables.setdefault(variable, f"its value was in {label}'s {origin}")
+        for variable, value in scrubbed.values.items():
+            if values.setdefault(variable, value) != value:
+                draft.warnings.append(f"two servers had different values for {variable}")
+        if server.cwd or server.env_file:
+            draft.warnings.append(f'{name} runs in this folder, without its "cwd" or "envFile"')
+    if not tools:
+        raise BadInput("\n  ".join(["no server offered a tool", *draft.warnings]))
+    _add_tools(draft, tools)
+
+
+@contextmanager
+def _environment(values: Mapping[str, str]) -> Iterator[None]:
+    before = dict(os.environ)
+    try:
+        try:
+            os.environ.update(values)
+        except (ValueError, OSError):
+            raise BadInput("a variable has a name or a value that no variable can have") from None
+        yield
+    finally:
+        for name in values.keys() & os.environ.keys():
+            del os.environ[name]
+        os.environ.update(before)
+
+
+async def _offered(name: str, spec: SourceSpec) -> tuple[Mapping[str, ToolDef], Mapping[str, bool]]:
+    async with open_source(name, spec, Path.cwd()) as source:
+        return source.tools, getattr(source, "hints", {})
+
+
+def _guessed(
+    source: str,
+    tools: Mapping[str, ToolDef],
+    hints: Mapping[str, bool],
+    secrets: Collection[str] = (),
+) -> list[Tool]:
+    def summary(tool: ToolDef) -> str:
+        return (
+            "" if any(len(s) > 3 and s in tool.description for s in secrets) else tool.description
+        )
+
+    prefix = prefix_of(source, tools)
+    named = ((name, tool) for name, tool in tools.items() if name)
+    return [Tool(source, n, summary(tool), guess(tool, hints.get(n), prefix)) for n, tool in named]
+
+
+def _add_tools(draft: Draft, tools: list[Tool]) -> None:
+    """Tools whose own names will do are named first, so that no other takes one of those."""
+    uses = Counter(tool.own_name for tool in tools)
+    taken = {name for name, count in uses.items() if count == 1 and name == _as_name(name)}
+    for tool in tools:
+        name = tool.own_name
+        if name not in taken:
+            name = f"{tool.source}_{name}" if uses[name] > 1 else name
+            name = _unused(_as_name(name, "tool"), taken | draft.tools.keys())
+        draft.tools[name] = tool
+
+
+def _as_name(text: str, otherwise: str = "source") -> str:
+    name = re.sub(r"[^A-Za-z0-9_-]+|^-", "_", text)[:64]
+    return name if name.strip("_") else otherwise
+
+
+def _unused(name: str, taken: Collection[str]) -> str:
+    numbered = (f"{name[:58]}_{number}" for number in range(2, len(taken) + 3))
+    return next(each for each in numbered if each not in taken) if name in taken else name
+
+
+def _write(draft: Draft, *, starter: bool) -> Drafted:
+    files = [FILE]
+    try:
+        if starter and not _PAGES.is_dir():
+            _PAGES.mkdir()
+            files.append(_PAGES / "hours.md")
+            files[-1].write_text(_PAGE, "utf-8")
+        with FILE.open("x", encoding="utf-8") as file:
+            file.write(as_yaml(draft))
+    except OSError as error:
+        raise BadInput(f"{error.filename} cannot be written: {error.strerror}") from None
+    effects = {name: tool.guess.effect for name, tool in draft.tools.items()}
+    reads = [name for name, effect in effects.items() if effect is Effect.READ]
+    case = '"A REQUEST THAT IT GETS" --finishes' + (f" --uses {reads[0]}" if reads else "")
+    if len(files) > 1:
+        case = '"When are you open? See the hours page." --finishes --answer-has Friday'
+    return Drafted(
+        draft.name,
+        [path.as_posix() for path in files],
+        draft.entry,
+        effects,
+        not starter,
+        list(draft.variables),
+        draft.warnings,
+        [
+            f"tenure agent declare {FILE}",
+            f"tenure eval add {draft.name} --goal {case}",
+            f"tenure eval run {draft.name}",
+        ],
+    )

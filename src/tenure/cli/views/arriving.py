@@ -1,0 +1,34 @@
+"""What is said to somebody who brings an agent, or its past runs."""
+
+from typing import TYPE_CHECKING
+
+from tenure.cli.views.parts import Lines, counted, field, line, next_move, warnings
+
+if TYPE_CHECKING:
+    from tenure.app.drafting import Drafted
+    from tenure.app.importing import Imported
+
+
+def drafted(draft: "Drafted") -> Lines:
+    yield line(f"Wrote {' and '.join(draft.files)} for ", (draft.name, "bold"), ".")
+    if draft.entry:
+        yield field("entry", draft.entry)
+    reads = [tool for tool, effect in draft.tools.items() if effect == "read"]
+    others = [f"{tool} ({effect})" for tool, effect in draft.tools.items() if effect != "read"]
+    for name, tools in (("reads", reads), ("asks", others)):
+        if tools:
+            yield field(name, ", ".join(tools))
+    yield from warnings(draft.warnings)
+    if draft.guessed:
+        yield line("Confirm each guess in the file. A read really runs in evaluations.")
+    if draft.variables:
+        yield line("No secret was copied. Set these first: ", (", ".join(draft.variables), "bold"))
+    yield from (next_move(command) for command in draft.next)
+
+
+def imported(done: "Imported") -> Lines:
+    present = f"; {done.present:,} there already" if done.present else ""
+    yield line(f"Imported {counted(done.added, 'run')} of {done.agent}{present}.")
+    yield from warnings(done.warnings)
+    yield next_move(f"tenure runs list {done.agent} --imported", "List")
+    yield next_move(f"tenure eval keep {done.ids[0]} --finishes --freeze", "Keep")

@@ -1,0 +1,112 @@
+"""A first declaration as commented YAML. Others' text is only ever quoted, or in a comment."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from msgspec import to_builtins
+
+from tenure.core.declaration import CHANGES, Effect, ModelSpec, SourceSpec
+from tenure.core.guessing import Guess
+from tenure.core.visible import one_line
+
+_COMMENT = 200
+
+
+@dataclass(frozen=True, slots=True)
+class Tool:
+    """`own_name` is what its source calls it. A built-in tool's effect is no guess."""
+
+    source: str
+    own_name: str
+    description: str
+    guess: Guess
+    built_in: bool = False
+
+
+@dataclass(slots=True)
+class Draft:
+    """`variables` says, for each that must be set, where its value is to be found."""
+
+    name: str
+    model: ModelSpec
+    instructions: str = "You do what the user asks, with the tools that you have."
+    entry: str | None = None
+    sources: dict[str, SourceSpec] = field(default_factory=dict)
+    tools: dict[str, Tool] = field(default_factory=dict)
+    variables: dict[str, str] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+
+
+def as_yaml(draft: Draft) -> str:
+    return "".join(f"{line}\n" for line in _lines(draft))
+
+
+def _lines(draft: Draft) -> Iterator[str]:
+    yield "# After each edit: tenure agent declare agent.yaml"
+    yield from (_comment(f"Note: {warning}") for warning in draft.warnings)
+    yield f"name: {_flow(draft.name)}"
+    if draft.entry:
+        yield "# A guess: this function is the agent. It gets the goal, and returns the answer."
+        yield "# It really runs in evaluations, so it must call its tools through Tenure."
+        yield f"entry: {_flow({'python': draft.entry})}"
+    else:
+        yield f"instructions: {_flow(draft.instructions)}  # the system prompt"
+    if not draft.entry or draft.model != ModelSpec():
+        model = draft.model.name if draft.model == ModelSpec(draft.model.name) else draft.model
+        others = "embedded, openai:NAME, anthropic:NAME, ollama:NAME or {name: NAME, url: URL}"
+        yield f"model: {_flow(to_builtins(model))}  # {others}"
+    yield "autonomy: draft  # the most that it may ever earn: propose, draft or publish"
+    yield ""
+    yield from (_comment(f"Set {name}: {where}") for name, where in draft.variables.items())
+    yield "sources:"
+    for name, spec in draft.sources.items():
+        yield f"  {_flow(name)}: {_flow(to_builtins(spec))}"
+    yield ""
+    yield "# The agent gets only these tools: remove any that it does not need."
+    yield "# A read really runs in evaluations, and every other effect is simulated."
+    yield "# Effects: read, write, command, send, pay, delete, publish, sign_in."
+    yield "tools:" if draft.tools else "tools: {}"
+    for name, tool in draft.tools.items():
+        yield from (f"  {line}" for line in _tool(name, tool))
+
+
+def _tool(name: str, tool: Tool) -> Iterator[str]:
+    guess = tool.guess
+    if summary := tool.description.strip().partition("\n")[0]:
+        yield _comment(f"| {summary}")
+    yield f"{_flow(name)}:"
+    yield f"  source: {_flow(tool.source)}"
+    if tool.own_name != name:
+        yield f"  tool: {_flow(tool.own_name)}"
+    if not tool.built_in:
+        yield f"  effect: {guess.effect}  {_comment(f'a guess: {guess.why}')}"
+    if guess.effect in CHANGES:
+        yield "  ask_first: true  # without this, it stops asking once the agent has earned draft"
+    if guess.effect is Effect.PUBLISH:
+        yield "  # It is refused until the agent has earned publish, and then it asks."
+    if guess.target:
+        yield f"  target: {_flow(guess.target)}  # a guess: the argument that says what it acts on"
+    if guess.destinations:
+        yield f"  destinations: {_flow(guess.destinations)}  # a guess: where it sends"
+    elif guess.effect in (Effect.SEND, Effect.PAY):
+        yield "  # destinations: [...]  name the arguments that say where it sends, if any do"
+
+
+def _comment(text: str) -> str:
+    return f"# {one_line(text, _COMMENT)}"
+
+
+def _flow(value: object) -> str:
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{_flow(k)}: {_flow(v)}" for k, v in value.items()) + "}"
+    if isinstance(value, list | tuple):
+        return "[" + ", ".join(map(_flow, value)) + "]"
+    text = str(value)
+    if re.fullmatch(r"(?!(?i:null|true|false)\Z)[A-Za-z_][A-Za-z0-9_.-]*", text):
+        return text
+    return '"' + re.sub(r'[^ -~]|["\\]', lambda found: _escaped(found[0]), text) + '"'
+
+
+def _escaped(character: str) -> str:
+    return f"\\{character}" if character in '"\\' else f"\\U{ord(character):08x}"

@@ -1,0 +1,72 @@
+"""Sends runs to an OpenTelemetry collector, through a provider that is ours alone."""
+
+import os
+import sys
+import time
+from collections.abc import Sequence
+
+from opentelemetry.context import Context
+from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
+from opentelemetry.sdk.resources import Resource
+from opentelemetry.sdk.trace import ReadableSpan, TracerProvider
+from opentelemetry.sdk.trace.export import BatchSpanProcessor, SpanExportResult
+from opentelemetry.trace import Span as Open
+from opentelemetry.trace import SpanKind, StatusCode, set_span_in_context
+
+from tenure.core.run import Run
+from tenure.core.snapshot import Snapshot
+from tenure.core.spans import Span, spans_of
+
+_TIMEOUT, _REST, _QUEUE = 2, 30, 65_536
+_TICK = 1000  # nanoseconds between spans, which keeps those that took no time in order
+
+
+class _Exporter(OTLPSpanExporter):
+    """After a failure it rests, or each batch that is queued would hold up the exit."""
+
+    _rests_until = 0.0
+
+    def export(self, spans: Sequence[ReadableSpan]) -> SpanExportResult:
+        if time.monotonic() < self._rests_until:
+            return SpanExportResult.FAILURE
+        if (result := super().export(spans)) is SpanExportResult.FAILURE:
+            self._rests_until = time.monotonic() + _REST
+            print("Warning: spans were dropped: the collector did not take them", file=sys.stderr)
+        return result
+
+
+class Collector:
+    def __init__(self, *, content: bool) -> None:
+        self._content = content
+        timed = any(os.getenv(f"OTEL_EXPORTER_OTLP_{each}TIMEOUT") for each in ("", "TRACES_"))
+        exporter = _Exporter(timeout=None if timed else _TIMEOUT)
+        service = Resource.create({"service.name": os.getenv("OTEL_SERVICE_NAME") or "tenure"})
+        self._provider = TracerProvider(resource=service)
+        self._provider.add_span_processor(BatchSpanProcessor(exporter, max_queue_size=_QUEUE))
+        self._tracer = self._provider.get_tracer("tenure")
+
+    def add(self, run: Run, snapshot: Snapshot) -> None:
+        whole, within = spans_of(run, snapshot)
+        at = int(run.head.started_at * 1e9)
+        root = self._start(whole, at, Context())
+        for span in within:
+            began, at = at, at + int(span.seconds * 1e9) + _TICK
+            self._start(span, began, set_span_in_context(root, Context())).end(at)
+        root.end(at)
+
+    def close(self) -> None:
+        self._provider.shutdown()
+
+    def _start(self, span: Span, at: int, parent: Context) -> Open:
+        given = {"gen_ai.operation.name": span.operation, "error.type": span.error}
+        given |= span.attributes | (span.content if self._content else {})
+        started = self._tracer.start_span(
+            f"{span.operation} {span.subject}",
+            parent,
+            SpanKind.CLIENT if span.operation == "chat" else SpanKind.INTERNAL,
+            {name: value for name, value in given.items() if value is not None},
+            start_time=at,
+        )
+        if span.error:
+            started.set_status(StatusCode.ERROR)
+        return started
