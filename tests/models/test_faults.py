@@ -11,17 +11,16 @@ from support.server import ModelServer, Turn, half_body, hang, raw, reset, say
 
 from tenure.core.conversation import Prompt, Said
 from tenure.core.errors import Unreachable
-from tenure.models.chat import retries
-from tenure.models.chat.faults import Kind, fault_of
-from tenure.models.chat.pace import Pace
+from tenure.models.wire import retries
+from tenure.models.wire.faults import Kind, fault_of
+from tenure.models.wire.pace import Pace
 
 KEY = "sk-not/a-real-key"
 PAGE = "<html><head><title>Bad Gateway</title></head><body>...</body></html>"
 
 
 @pytest.fixture(autouse=True)
-def short_waits(monkeypatch):
-    monkeypatch.setattr(retries, "FIRST_WAIT", 0.0005)
+def key(monkeypatch, short_waits):
     monkeypatch.setenv("MY_KEY", KEY + "\n")
 
 
@@ -151,7 +150,7 @@ def test_a_rate_limit_that_never_lifts_is_given_up(monkeypatch):
     ],
 )
 def test_the_wait_that_a_server_asks_for_is_read_in_each_form(headers, message, wait):
-    fault = fault_of(429, headers, f'{{"error": "{message}"}}'.encode(), None)
+    fault = fault_of(429, headers, f'{{"error": "{message}"}}'.encode(), ())
     assert (fault.kind, fault.wait) == (Kind.RATE, wait)
 
 
@@ -164,7 +163,7 @@ def test_retry_after_holds_back_other_requests_too():
 
     async def one_and_then_another(model):
         first = asyncio.create_task(model.reply(PROMPT))
-        while not model._pace._paused_until:
+        while not model._connection._pace._paused_until:
             await asyncio.sleep(0.005)
         await asyncio.gather(model.reply(PROMPT), first)
 

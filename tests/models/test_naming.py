@@ -9,19 +9,12 @@ from support.server import ModelServer, say
 from tenure.core.declaration import ModelSpec, Price
 from tenure.core.errors import BadInput
 from tenure.models import check_model, parse_model
-from tenure.models.chat.client import proxy_for
 from tenure.models.naming import endpoint_of
 from tenure.models.prices import Prices
+from tenure.models.wire.connection import proxy_for
 
 URL = "https://models.example/v1"
 OWN = ModelSpec("big", URL, "MY_KEY", temperature=0.2, price=Price(1, 2), options={"top_k": 5})
-
-
-@pytest.fixture(autouse=True)
-def plain_environment(monkeypatch):
-    for name in list(os.environ):
-        if name.lower().endswith(("_proxy", "_api_key")):
-            monkeypatch.delenv(name)
 
 
 @pytest.fixture
@@ -42,6 +35,43 @@ def test_a_hosted_model_is_declared_without_its_key_but_needs_it_to_open(provide
 def test_an_ollama_name_keeps_its_tag_and_needs_no_key():
     endpoint = endpoint_of(ModelSpec("ollama:qwen3:8b"))
     assert (endpoint.model, endpoint.local, endpoint.read_key()) == ("qwen3:8b", True, None)
+
+
+@pytest.mark.parametrize(
+    ("variable", "value", "url"),
+    [
+        ("OLLAMA_HOST", "box.example", "http://box.example:11434/v1"),
+        ("OLLAMA_HOST", ":8000", "http://127.0.0.1:8000/v1"),
+        ("OLLAMA_HOST", "https://box.example/", "https://box.example/v1"),
+        ("OPENAI_BASE_URL", URL + "/", URL),
+        ("AZURE_OPENAI_ENDPOINT", "https://a.example/", "https://a.example/openai/v1"),
+        ("AZURE_OPENAI_ENDPOINT", "https://a.example/openai/v1/", "https://a.example/openai/v1"),
+    ],
+)
+def test_a_providers_address_is_read_from_its_usual_variable(variable, value, url, monkeypatch):
+    monkeypatch.setenv(variable, value)
+    spec = ModelSpec(variable.partition("_")[0].lower() + ":m")
+    assert endpoint_of(spec).url == url + "/chat/completions"
+    monkeypatch.setenv(variable, "https://me:hunter2@a.example")
+    with pytest.raises(BadInput, match=f"{variable}: .* credentials"):
+        endpoint_of(spec)
+
+
+def test_azure_is_declared_without_its_address_but_needs_it_to_open():
+    check_model(ModelSpec("azure:mine"))
+    with pytest.raises(BadInput, match="AZURE_OPENAI_ENDPOINT is not set"):
+        endpoint_of(ModelSpec("azure:mine"))
+
+
+def test_an_azure_deployment_keeps_its_full_address():
+    url = "https://a.example/openai/deployments/mine/chat/completions?api-version=2024-10-21"
+    assert endpoint_of(ModelSpec("azure:mine", url)).url == url
+
+
+def test_an_azure_deployment_is_priced_as_the_model_that_answered():
+    endpoint = endpoint_of(ModelSpec("azure:gpt-4o", "https://mine.openai.azure.com"))
+    cost = Prices(None, endpoint).cost(1000, 100, served="gpt-4o-mini-2024-07-18")
+    assert cost == pytest.approx(0.00021)
 
 
 @pytest.mark.parametrize(
@@ -111,6 +141,8 @@ def test_using_another_model_leaves_the_key_with_its_server(text, name, url, sam
 def test_a_bare_name_stays_with_the_current_provider():
     assert parse_model("qwen3:8b", ModelSpec("ollama:llama3")).name == "ollama:qwen3:8b"
     assert parse_model("big", OWN) == OWN
+    gateway = ModelSpec("anthropic:big", URL, "MY_KEY")
+    assert parse_model("small", gateway) == ModelSpec("anthropic:small", URL, "MY_KEY")
 
 
 @pytest.mark.parametrize("text", ["", "small", URL, "m@ftp://a.example", "m@http://a:b@c.example"])
@@ -120,6 +152,8 @@ def test_using_a_model_that_is_nowhere_is_refused(text):
 
 
 def test_the_environments_proxy_is_used_but_never_for_this_machine(server, monkeypatch):
+    for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
+        monkeypatch.delenv(name)
     with ModelServer(lambda chat: say("Through the proxy.")) as proxy:
         monkeypatch.setenv("HTTP_PROXY", proxy.url.removesuffix("/v1"))
         assert ask(server).text == "Yes."
@@ -149,6 +183,6 @@ async def go():
     async with open_model(ModelSpec("gpt-4o", "{server.url}"), None) as model:
         assert (await model.reply(Prompt("Hello.", []))).usage.cost is None
 asyncio.run(go())
-assert not {{"genai_prices", "stamina", "numpy"}} & set(sys.modules)
+assert not {{"genai_prices", "stamina", "numpy", "pydantic_ai"}} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", program], check=True)

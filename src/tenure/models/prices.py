@@ -11,7 +11,10 @@ class Prices:
         # The price list is slow to import, and all its providers are public HTTPS hosts.
         self._listed = endpoint.url.startswith("https://") and not endpoint.local
 
-    def cost(self, sent: int | None, made: int | None, cached: int = 0) -> float | None:
+    def cost(
+        self, sent: int | None, made: int | None, cached: int = 0, stored: int = 0, served: str = ""
+    ) -> float | None:
+        """`sent` includes the tokens that were read from the cache, and those `stored` in it."""
         if sent is None or made is None:
             return None
         if self._declared:
@@ -20,9 +23,17 @@ class Prices:
             return None
         from genai_prices import Usage, calc_price
 
-        usage = Usage(input_tokens=sent, output_tokens=made, cache_read_tokens=min(cached, sent))
+        cached = min(cached, sent)
+        usage = Usage(
+            input_tokens=sent,
+            output_tokens=made,
+            cache_read_tokens=cached,
+            cache_write_tokens=min(stored, sent - cached),
+        )
+        # An Azure deployment may have any name, even another model's.
+        model = served if self._endpoint.provider == "azure" else self._endpoint.model
         try:
-            price = calc_price(usage, self._endpoint.model, provider_api_url=self._endpoint.url)
+            price = calc_price(usage, model, provider_api_url=self._endpoint.url)
         except LookupError:
             self._listed = False
             return None

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from itertools import count
 from typing import Any
 
 import msgspec
@@ -10,13 +9,13 @@ from msgspec import Raw, Struct
 
 from tenure.core.conversation import Call, Reply, Turn, Usage
 from tenure.core.values import Json
-from tenure.models.arguments import MAX_DEPTH, read_call, too_deep
+from tenure.models.arguments import MAX_DEPTH, too_deep
+from tenure.models.calls import read_calls
 from tenure.models.chat.requests import call_entry
 from tenure.models.prices import Prices
 
 CUT = re.compile(r"length|max_tokens|filter|malformed|safety", re.IGNORECASE)
 BROKEN_OFF = ("error", "abort", "insufficient_system_resource")
-WRITTEN_NAME = re.compile(r'(?:<function=|"name"\s*:\s*")([\w.-]+)')
 
 
 class NotACompletion(Exception):
@@ -31,6 +30,7 @@ class _Choice(Struct):
 
 class _Completion(Struct):
     choices: list[_Choice]
+    model: Any = None
     usage: Any = None
     error: Any = None
 
@@ -75,15 +75,7 @@ def read_reply(body: bytes, earlier: Sequence[Turn], prices: Prices) -> Reply:
     raw["role"] = "assistant"
     if not calls and message.content is None:
         raw["content"] = ""
-    return Reply(_text(message), calls, _usage(completion.usage, prices), cut, raw)
-
-
-def rejected_call(written: str, earlier: Sequence[Turn]) -> Reply:
-    """A call that the server found malformed. It is the model's attempt, and not a fault."""
-    name = WRITTEN_NAME.search(written)
-    problem = "the model's server rejected it as malformed"
-    call = Call(_new_id(_ids(earlier)), name[1] if name else "", {}, problem, written)
-    return Reply(calls=(call,), usage=Usage(1, None, None, None))
+    return Reply(_text(message), calls, _usage(completion, prices), cut, raw)
 
 
 def _text(message: _Message) -> str:
@@ -108,37 +100,26 @@ def _calls(message: _Message, raw: Json, earlier: Sequence[Turn], cut: bool) -> 
         originals = [{"function": raw.pop("function_call")}]
     if not entries:
         return ()
-    taken = _ids(earlier)
-    calls = []
-    for entry, original in zip(entries, originals, strict=True):
-        usable = isinstance(entry.id, str) and entry.id and entry.id not in taken
-        id = entry.id if usable else _new_id(taken)
-        taken.add(id)
-        function = entry.function or _Function()
-        fields = original.get("function") or {}
-        given = fields.get("arguments")
-        # Arguments sent as an object are read from their own bytes, so the same rules hold.
-        written = given if isinstance(given, str) else bytes(function.arguments).decode()
-        call = read_call(id, function.name or "", written, cut=cut and entry is entries[-1])
-        if not call.tool:
-            call = Call(id, "", {}, "it names no tool", written)
-        calls.append(call)
+    found = [_as_written(entry) for entry in entries]
+    calls = read_calls(found, earlier, cut=cut)
+    for call, (_, _, written), original in zip(calls, found, originals, strict=True):
         mended = call_entry(call, written if call.arguments else "{}")
-        original.update(mended, function=fields | mended["function"])
+        original.update(mended, function=(original.get("function") or {}) | mended["function"])
     raw["tool_calls"] = originals
-    return tuple(calls)
+    return calls
 
 
-def _ids(turns: Sequence[Turn]) -> set[str]:
-    return {call.id for turn in turns if isinstance(turn, Reply) for call in turn.calls}
+def _as_written(entry: _Entry) -> tuple[object, str, str]:
+    """Arguments sent as an object are read from their own bytes, so the same rules hold."""
+    function = entry.function or _Function()
+    written = bytes(function.arguments).decode()
+    if written.startswith('"'):
+        written = msgspec.json.decode(written, type=str)
+    return entry.id, function.name or "", written
 
 
-def _new_id(taken: set[str]) -> str:
-    """Nine letters and digits, the only form that every server takes."""
-    return next(id for n in count(len(taken)) if (id := f"call{n:05}") not in taken)
-
-
-def _usage(usage: object, prices: Prices) -> Usage:
+def _usage(completion: _Completion, prices: Prices) -> Usage:
+    usage = completion.usage
     sent, made = _tokens(usage, "prompt_tokens"), _tokens(usage, "completion_tokens")
     if not sent:
         # No prompt is empty: a server that does not count fills in zeros.
@@ -147,7 +128,8 @@ def _usage(usage: object, prices: Prices) -> Usage:
         # Some servers bill reasoning as output, but count it only in the total.
         made = total - sent
     details = usage.get("prompt_tokens_details") if isinstance(usage, dict) else None
-    return Usage(1, sent, made, prices.cost(sent, made, _tokens(details, "cached_tokens") or 0))
+    cached = _tokens(details, "cached_tokens") or 0
+    return Usage(1, sent, made, prices.cost(sent, made, cached, served=str(completion.model)))
 
 
 def _tokens(counts: object, name: str) -> int | None:

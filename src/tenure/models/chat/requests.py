@@ -1,16 +1,14 @@
 """A prompt as the body of a request."""
 
-import re
-
 import msgspec
 
 from tenure.core.conversation import Call, Prompt, Reply, Said, ToolDef, Turn
 from tenure.core.declaration import ModelSpec
 from tenure.core.values import Json, to_json
+from tenure.models.calls import parameters_of, plain_name
 
 # Some servers silently ignore one name, so both are sent until a server objects.
 LIMIT_NAMES = (("max_tokens", "max_completion_tokens"), ("max_tokens",), ("max_completion_tokens",))
-NOT_IN_A_NAME = re.compile(r"[^A-Za-z0-9_-]")
 
 
 def settings(spec: ModelSpec, model: str) -> list[Json]:
@@ -34,8 +32,7 @@ def request_body(prompt: Prompt, fields: Json) -> bytes:
 
 def call_entry(call: Call, arguments: str | None = None) -> Json:
     """Strict servers refuse a history that holds a malformed call, so this one is well formed."""
-    name = NOT_IN_A_NAME.sub("_", call.tool)[:64] or "unnamed"
-    function = {"name": name, "arguments": arguments or to_json(call.arguments)}
+    function = {"name": plain_name(call), "arguments": arguments or to_json(call.arguments)}
     return {"id": call.id, "type": "function", "function": function}
 
 
@@ -56,6 +53,6 @@ def _assistant(reply: Reply) -> Json:
 
 
 def _tool(tool: ToolDef) -> Json:
-    parameters = {"type": "object", "properties": {}, **tool.parameters}
+    parameters = parameters_of(tool)
     function = {"name": tool.name, "description": tool.description, "parameters": parameters}
     return {"type": "function", "function": function}

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from tenure.core.conversation import Reply
 from tenure.core.errors import Unreachable
-from tenure.models.chat.faults import PATIENCE, Fault, Kind
+from tenure.models.wire.faults import PATIENCE, Fault, Kind
 
 if TYPE_CHECKING:
     from stamina.instrumentation import RetryDetails, RetryHook

@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
 from enum import Enum, auto
@@ -15,7 +15,8 @@ PATIENCE = 120
 """Seconds to wait out a rate limit under which nothing gets through. Most reset each minute."""
 SPENT = re.compile(
     r"insufficient[_ ](quota|balance|credit|funds)|credit balance|billing_hard_limit"
-    r"|(budget|spend(ing)?[_ ]limit)[_ ](has been )?(exceeded|reached)",
+    r"|(budget|spend(ing)?[_ ]limit)[_ ](has been )?(exceeded|reached)"
+    r"|reached your specified [\w ]*usage limits",
     re.IGNORECASE,
 )
 LONG_LIMIT = re.compile(r"per[ -]?(day|month)|daily (quota|limit)|limit: 0\b", re.IGNORECASE)
@@ -27,7 +28,9 @@ LIMIT_NAME = re.compile(
     r"|max_tokens.{0,60}not (supported|permitted)",
     re.IGNORECASE,
 )
+FILTERED = re.compile(r"blocked by content filtering", re.IGNORECASE)
 RETRY_IN = re.compile(r'(?:retry in |retryDelay": ?")(\d+(?:\.\d+)?)s')
+UNREADABLE = "sent a reply that is empty, broken off or unreadable."
 
 
 class Kind(Enum):
@@ -68,16 +71,22 @@ def error_in(body: bytes) -> Json:
     return error if isinstance(error, dict) else {"message": error}
 
 
-def fault_of(status: int, headers: Mapping[str, str], body: bytes, key: str | None) -> Fault:
+def is_filtered(status: int, body: bytes) -> bool:
+    """Azure and Anthropic tell of a content filter by an error, where others end the reply."""
+    error = error_in(body) if status == 400 else {}
+    return error.get("code") == "content_filter" or bool(FILTERED.search(str(error.get("message"))))
+
+
+def fault_of(status: int, headers: Mapping[str, str], body: bytes, keys: Sequence[str]) -> Fault:
     """The meaning of a response that holds no turn of the model."""
     error, text = error_in(body), body[:20_000].decode(errors="replace")
     if "choices" in error:
         # The model's own words say nothing about the server.
-        return Fault(Kind.PASSING, "sent a reply that is empty, broken off or unreadable.")
+        return Fault(Kind.PASSING, UNREADABLE)
     code = error.get("code")
     if status == 200 and isinstance(code, int) and 400 <= code < 600:
         status = code
-    said = f"({status}): {_quote(error, text, key)}"
+    said = f"({status}): {_quote(error, text, keys)}"
     wait = _wait(headers, text)
     limited = status == 429 or (status == 200 and "rate_limit" in text)
     # With Retry-After, a limit per day is a rolling one. With any wait, a "quota" is per minute.
@@ -94,7 +103,7 @@ def fault_of(status: int, headers: Mapping[str, str], body: bytes, key: str | No
     if 300 <= status < 400:
         return Fault(Kind.LASTING, f"redirects ({status}). Give the final address as its url.")
     if status in (401, 403) or (status == 400 and BAD_KEY.search(text)):
-        refused = "refused the key" if key else "wants a key, whose variable key_env names"
+        refused = "refused the key" if keys else "wants a key, whose variable key_env names"
         return Fault(Kind.LASTING, f"{refused} {said}")
     if status in (404, 405, 407, 410, 501):
         return Fault(Kind.LASTING, f"was not found, so check its name and url {said}")
@@ -106,18 +115,22 @@ def fault_of(status: int, headers: Mapping[str, str], body: bytes, key: str | No
     return Fault(kind, f"refused the request {said}")
 
 
-def _quote(error: Json, text: str, key: str | None) -> str:
+def _quote(error: Json, text: str, keys: Sequence[str]) -> str:
     """The server's own words as one short, printable line, without the key."""
-    message = error.get("message") or error.get("detail")
+    message = error.get("message") or error.get("Message") or error.get("detail")
     if isinstance(message, str):
         text = message
     elif text.lstrip().startswith("<"):
         title = re.search(r"<title>([^<]*)", text, re.IGNORECASE)
         text = f'a web page, "{title[1]}"' if title else "a web page"
-    if key:
+    return one_line(text, keys) or "an empty body"
+
+
+def one_line(text: str, keys: Sequence[str]) -> str:
+    for key in keys:
         text = text.replace(key, "[key]").replace(key.replace("/", r"\/"), "[key]")
     line = " ".join("".join(c if c.isprintable() else " " for c in text[:1000]).split())
-    return line[:300] or "an empty body"
+    return line[:300]
 
 
 def _wait(headers: Mapping[str, str], text: str) -> float | None:

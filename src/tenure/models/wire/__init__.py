@@ -1,0 +1,1 @@
+"""HTTP to a model's server, whatever its protocol: faults, pacing and retries."""

@@ -1,0 +1,121 @@
+"""One HTTP session to a model's server, through which every request of any protocol goes."""
+
+import os
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from contextlib import asynccontextmanager
+from typing import NamedTuple
+from urllib.request import getproxies, proxy_bypass
+
+import aiohttp
+from yarl import URL
+
+from tenure.core.conversation import Reply
+from tenure.core.errors import BadInput
+from tenure.models.naming import Endpoint
+from tenure.models.wire.faults import Fault, Kind
+from tenure.models.wire.pace import Pace
+from tenure.models.wire.retries import Retries
+
+MAX_BODY = 16 * 2**20
+CONNECT_SECONDS = 4
+
+
+class Response(NamedTuple):
+    status: int
+    headers: Mapping[str, str]
+    body: bytes
+    seconds: float
+
+
+@asynccontextmanager
+async def connect(endpoint: Endpoint, timeout: float) -> AsyncIterator["Connection"]:
+    proxy = proxy_for(endpoint)
+    async with aiohttp.ClientSession(
+        connector=aiohttp.TCPConnector(limit=0),
+        cookie_jar=aiohttp.DummyCookieJar(),
+        timeout=aiohttp.ClientTimeout(total=timeout, sock_connect=CONNECT_SECONDS),
+        proxy=proxy,
+    ) as session:
+        yield Connection(endpoint, session)
+
+
+def proxy_for(endpoint: Endpoint) -> URL | None:
+    """Read once. aiohttp's `trust_env` would do it for each request, and send `.netrc` logins."""
+    url = URL(endpoint.url)
+    if endpoint.local or proxy_bypass(url.raw_authority):
+        return None
+    proxies = getproxies()
+    if not (address := proxies.get(url.scheme) or proxies.get("all")):
+        return None
+    try:
+        proxy = URL(address if "://" in address else f"http://{address}")
+    except ValueError:
+        proxy = URL()
+    if proxy.scheme not in ("http", "https") or not proxy.host:
+        raise BadInput(f"Set {url.scheme.upper()}_PROXY to an http:// or https:// address.")
+    return proxy
+
+
+class Connection:
+    def __init__(self, endpoint: Endpoint, session: aiohttp.ClientSession) -> None:
+        # A server on this machine queues what it cannot take, and the queue counts as waiting.
+        self.concurrency = 4 if endpoint.local else 16
+        self.retries = Retries(endpoint.origin)
+        self._session = session
+        self._pace = Pace()
+
+    async def paced(self, exchange: Callable[[], Awaitable[Reply]]) -> Reply:
+        started = await self._pace.enter()
+        try:
+            reply = await exchange()
+        except Fault as fault:
+            if fault.kind is Kind.RATE:
+                self._pace.slow_down(started, fault.wait or 0)
+            raise
+        finally:
+            self._pace.leave()
+        self._pace.speed_up()
+        return reply
+
+    async def post(self, url: URL, headers: Mapping[str, str], sent: bytes) -> Response:
+        """The headers are not the session's own, which aiohttp would show to a proxy."""
+        began = time.monotonic()
+        try:
+            async with self._session.post(
+                url, data=sent, headers=headers, allow_redirects=False
+            ) as response:
+                body = await _read(response)
+        except (aiohttp.ClientError, OSError) as error:
+            raise self._network_fault(error) from None
+        return Response(response.status, response.headers, body, round(time.monotonic() - began, 3))
+
+    def _network_fault(self, error: Exception) -> Fault:
+        """In our own words, since aiohttp's may hold a proxy's password or a server's bytes."""
+        match error:
+            case aiohttp.ClientSSLError():
+                return Fault(Kind.LASTING, f"has no trusted TLS connection: {error.os_error}")
+            case aiohttp.ClientHttpProxyError():
+                kind = Kind.DOWN if error.status >= 500 else Kind.LASTING
+                return Fault(kind, f"cannot be reached: the proxy answered {error.status}.")
+            case aiohttp.ClientConnectorError():
+                number = error.errno or 0
+                cause = os.strerror(number) if number > 0 else error.strerror
+                return Fault(Kind.DOWN, f"cannot be reached ({error.host}: {cause}). Is it up?")
+            case aiohttp.ConnectionTimeoutError():
+                return Fault(Kind.DOWN, "cannot be reached: connecting timed out. Is it up?")
+            case TimeoutError():
+                seconds = self._session.timeout.total
+                return Fault(Kind.HANG, f"did not reply within its timeout of {seconds:g} seconds.")
+            case _:
+                return Fault(Kind.PASSING, f"broke off its reply ({type(error).__name__}).")
+
+
+async def _read(response: aiohttp.ClientResponse) -> bytes:
+    chunks, size = [], 0
+    while chunk := await response.content.readany():
+        size += len(chunk)
+        if size > MAX_BODY:
+            raise Fault(Kind.REQUEST, f"sent a reply of more than {MAX_BODY >> 20} MiB.")
+        chunks.append(chunk)
+    return b"".join(chunks)
