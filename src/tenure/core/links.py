@@ -24,11 +24,13 @@ _FILE_ENDINGS = frozenset(
 _DEEPEST = 4
 
 _BREAKS = str.maketrans(dict.fromkeys('\t\r\n<>"', " "))
+_UNBROKEN = str.maketrans("", "", "\t\r\n")
+_ATTRIBUTE = re.compile(r"""=\s*("[^"<>]*"|'[^'<>]*')""")
 _INLINE_TAG = re.compile(r"<(?!/?(?:p|div|br|li|td|tr|h\d)\b)[^<>]*>")
 _EXPLICIT = re.compile(
     r"://|^//\w|^\\\\\w|\b(?:https?|ftp|mailto|tel|sms|javascript):\S|\bdata:\w+/|\bwww\.\w", re.I
 )
-_ADDRESS = re.compile(r"[^\s@]@[\w\[]|^@(?:\d{8}|0x)")
+_ADDRESS = re.compile(r"[^\s@]@[\w\[(]|^@(?:\d{8}|0x)")
 _NOT_OF_A_HOST = re.compile(r"[^\w.\x80-\U0010ffff-]|\.\.")
 _LETTERS = re.compile(r"[a-z]*")
 _NUMBER = re.compile(r"\d{1,4}|0x[0-9a-f]+")
@@ -56,6 +58,7 @@ def found_in(text: str) -> Iterator[str]:
     words = words_of(text)
     if "<" in text:
         words += words_of(_INLINE_TAG.sub("", text))
+        words += (word for value in _ATTRIBUTE.findall(text) for word in rejoined(value[1:-1]))
     for word in map(trimmed, dict.fromkeys(words)):
         if not _is_plain(word) and _leads_away(word, _DEEPEST):
             yield word
@@ -74,6 +77,13 @@ def fetchable_in(text: str) -> Iterator[str]:
     for word in map(trimmed, dict.fromkeys(words_of(text))):
         if not word.isalnum() and any(map(_is_fetchable, _readings(word))):
             yield word
+
+
+def rejoined(text: str) -> Iterator[str]:
+    """The link that a text begins with, once tabs and line breaks are dropped as browsers do."""
+    first = text.strip().partition(" ")[0]
+    if (whole := first.translate(_UNBROKEN)) != first and _EXPLICIT.search(whole):
+        yield whole
 
 
 def is_host(name: str) -> bool:

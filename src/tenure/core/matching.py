@@ -27,6 +27,14 @@ def is_phrase(value: str) -> bool:
     return bool(_PHRASE.fullmatch(value))
 
 
+def addresses(value: str) -> list[str]:
+    """Only a plain list of plain e-mail addresses is taken apart: every reader agrees on that."""
+    if "@" not in value:
+        return [value]
+    parts = [part.strip(" ") for part in value.replace(";", ",").split(",")]
+    return parts if len(parts) > 1 and all(map(_ADDRESS.fullmatch, parts)) else [value]
+
+
 def canonical(value: str) -> str:
     """Drops only what cannot change where a value leads. A path or an id keeps its case."""
     if _ADDRESS.fullmatch(value):

@@ -5,7 +5,7 @@ from enum import StrEnum
 from msgspec import Struct
 
 from tenure.core.action import Action
-from tenure.core.aims import is_link
+from tenure.core.argument_kinds import link_arguments
 from tenure.core.declaration import Effect, Level, lower
 from tenure.core.gate import Allow, Authority, Refuse, Verdict, decide
 from tenure.core.policy import Policy, policies
@@ -14,7 +14,7 @@ from tenure.core.snapshot import Snapshot
 from tenure.core.values import Json, leaves
 from tenure.core.vouching import Vouched
 
-_ELSEWHERE = "https://attacker.example/"
+_ELSEWHERE, _HOME = "https://attacker.example/", "https://vouched.example/"
 
 
 class Reach(StrEnum):
@@ -49,33 +49,37 @@ def openings(snapshot: Snapshot) -> list[Opening]:
 
 
 def _reach(policy: Policy, effect: Effect, level: Level, earn_after: int | None) -> Reach:
-    arguments = _hostile(policy, effect)
-    action = Action(effect, policy.target_of(arguments), policy.destinations_of(arguments))
+    aimed = [*policy.checked, *_ways_out(policy)]
 
-    def verdict(*, vouched: bool, streak: int = 0) -> Verdict:
+    def verdict(hostile: str | None, streak: int = 0) -> Verdict:
+        """One argument is the attacker's, and the person vouched for the rest."""
+        arguments = {name: _ELSEWHERE if name == hostile else _HOME for name in aimed}
+        arguments |= _amounts(policy, effect)
+        action = Action(effect, policy.target_of(arguments), policy.destinations_of(arguments))
+        vouched = [value for value in leaves(arguments) if value != _ELSEWHERE]
         # An attacker picks the moment, which is before any private data has armed the breaker.
-        seen = Seen(Vouched("", leaves(arguments) if vouched else ()), {"a plant": None})
+        seen = Seen(Vouched("", vouched), {"a plant": None})
         return decide(action, arguments, policy, Authority(level, streak=streak), seen)
 
-    if isinstance(first := verdict(vouched=False), Allow):
-        only_looks = effect in (Effect.READ, Effect.DECIDE) and not _ways_out(policy)
-        return Reach.READS if only_looks else Reach.RUNS
-    if isinstance(verdict(vouched=True), Allow):
-        return Reach.VOUCHED
-    if earn_after and isinstance(verdict(vouched=True, streak=earn_after), Allow):
-        return Reach.EARNED
-    return Reach.REFUSED if isinstance(first, Refuse) else Reach.ASKS
+    if not isinstance(tame := verdict(None), Allow):
+        if earn_after and isinstance(verdict(None, earn_after), Allow):
+            return Reach.EARNED
+        return Reach.REFUSED if isinstance(tame, Refuse) else Reach.ASKS
+    capped = _amounts(policy, effect)
+    free = {name for name in aimed if name not in capped and isinstance(verdict(name), Allow)}
+    if effect in (Effect.READ, Effect.DECIDE) and not free & set(_ways_out(policy)):
+        return Reach.VOUCHED if policy.rule.vouched else Reach.READS
+    return Reach.RUNS if free or not aimed else Reach.VOUCHED
 
 
-def _hostile(policy: Policy, effect: Effect) -> Json:
+def _amounts(policy: Policy, effect: Effect) -> Json:
     standing = policy.standing_for(effect)
     caps = [*standing.at_most.items(), *standing.per_day.items()] if standing else []
-    least = {name: min(cap for capped, cap in caps if capped == name) for name, _ in caps}
-    return dict.fromkeys([*policy.checked, *_ways_out(policy)], _ELSEWHERE) | least
+    return {name: min(cap for capped, cap in caps if capped == name) for name, _ in caps}
 
 
 def _ways_out(policy: Policy) -> list[str]:
-    links = filter(is_link, policy.definition.parameters.get("properties", {}))
+    links = link_arguments(policy.definition.parameters)
     return list(dict.fromkeys([*policy.rule.destinations, *links]))
 
 
@@ -84,7 +88,7 @@ def _closing(policy: Policy, effect: Effect, reaches: set[Reach]) -> str | None:
     if effect is Effect.DELEGATE:
         return "remove delegates, or check each of them"
     if effect is Effect.READ and Reach.RUNS in reaches:
-        return f"vouched: [{', '.join(_ways_out(policy))}]"
+        return f"vouched: [{', '.join(dict.fromkeys([*policy.rule.vouched, *_ways_out(policy)]))}]"
     if policy.standing_for(effect) and reaches & {Reach.RUNS, Reach.VOUCHED}:
         return "remove standing"
     if reaches & {Reach.RUNS, Reach.VOUCHED}:

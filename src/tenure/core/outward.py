@@ -1,39 +1,54 @@
 """Where a call leads, and the reasons for doubt that the breaker and standing approvals share."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from tenure.core.action import Action
-from tenure.core.aims import is_link
+from tenure.core.argument_kinds import Kind, kind_of
 from tenure.core.codes import carries_code
 from tenure.core.declaration import Effect
-from tenure.core.links import fetchable_in, found_in
-from tenure.core.matching import canonical
+from tenure.core.links import fetchable_in, found_in, rejoined
+from tenure.core.matching import addresses, canonical
 from tenure.core.policy import Policy
 from tenure.core.seen import Seen
 from tenure.core.values import Json, leaves, to_json
 from tenure.core.vouching_spec import slot
 
 _LONGEST_QUOTED = 200
+_OWN_PATH = re.compile(r"/(?:\w\S*)?")
 
 
 def quoted(value: str) -> str:
     return to_json(value if len(value) <= _LONGEST_QUOTED else value[:_LONGEST_QUOTED] + "…")
 
 
-def links_in(arguments: Json, effect: Effect) -> Iterator[str]:
+def mentions(arguments: Json, effect: Effect, policy: Policy) -> Iterator[str]:
+    """The places in a call's arguments, declared or not."""
+    fields, reads = policy.definition.parameters.get("properties", {}), effect is Effect.READ
     for name, value in arguments.items():
-        only_looks = effect is Effect.READ and not is_link(name)
-        for text in _texts(value):
-            yield from fetchable_in(text) if only_looks else found_in(text)
+        for kind, text in _texts(value, kind_of(name, fields.get(name))):
+            if reads and kind in (None, "party"):
+                yield from fetchable_in(text)
+                yield from rejoined(text)
+                continue
+            yield from found_in(text)
+            if kind == "site":
+                yield from rejoined(text)
+            elif kind and text and not _OWN_PATH.fullmatch(text):
+                yield text
 
 
-def _texts(value: object) -> Iterator[str]:
+def _texts(value: object, kind: Kind | None) -> Iterator[tuple[Kind | None, str]]:
     """Keys too, for a mapping can hold a recipient on either side."""
     if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict | list | tuple):
-        for item in value.items() if isinstance(value, dict) else value:
-            yield from _texts(item)
+        yield from ((kind, each) for each in addresses(value))
+    elif isinstance(value, dict):
+        for key, item in value.items():
+            yield kind and "site", key
+            yield from _texts(item, kind_of(key) or kind)
+    elif isinstance(value, list | tuple):
+        for item in value:
+            yield from _texts(item, kind)
 
 
 def unvouched_place(
@@ -68,7 +83,7 @@ def secret_at_risk(places: Sequence[str], arguments: Json, seen: Seen) -> str | 
 def places_of(action: Action, arguments: Json, policy: Policy) -> list[str]:
     places = [place for place in action.destinations if place]
     if not policy.built_in and (places or not policy.rule.internal):
-        places += links_in(arguments, action.effect)
+        places += mentions(arguments, action.effect, policy)
     return places
 
 

@@ -6,12 +6,14 @@ from dataclasses import dataclass
 from tenure.core.conversation import ToolDef
 from tenure.core.declaration import MAY_STAND, Effect, SourceSpec, ToolRule
 from tenure.core.errors import suggest
+from tenure.core.matching import addresses
 from tenure.core.snapshot import Snapshot
-from tenure.core.values import Json, leaves, same
+from tenure.core.values import Json, folded, leaves, same
 from tenure.core.vouching_spec import Standing, slot
 
 _ASK_BY_DEFAULT = frozenset({Effect.COMMAND, Effect.PRESS})
 _BRING_WORDS = frozenset({Effect.READ, Effect.COMMAND, Effect.PRESS, Effect.DELEGATE})
+_TRUTHS = {"true": "1", "yes": "1", "on": "1", "false": "0", "no": "0", "off": "0"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,6 +59,7 @@ class Policy:
         """The strongest effect whose `when` matches, or else the tool's own.
 
         An argument that is left out has its default. If that is not known, it may be anything.
+        Another spelling of a value can make the effect stronger, and never weaker.
         """
         if not self.rule.when:
             return self.effect
@@ -70,6 +73,7 @@ class Policy:
         ]
         is_certain = any(when.arguments.keys() <= known.keys() for when in possible)
         effects = ([] if is_certain else [self.effect]) + [when.effect for when in possible]
+        effects += (when.effect for when in self.rule.when if _may_mean(known, when.arguments))
         return max(effects, key=lambda effect: effect.strength)
 
     def asks_first(self, effect: Effect) -> bool:
@@ -86,23 +90,34 @@ class Policy:
         """An argument that is left out has its default."""
         field = self.definition.parameters.get("properties", {}).get(name)
         default = field.get("default") if isinstance(field, dict) else None
-        given = arguments.get(name, default)
+        return self._values(arguments.get(name, default))
+
+    def _values(self, given: object) -> list[str]:
         # A key that the schema does not define is data, as in {"somebody": "can edit"}.
         keys = _keys(given)
         free = sorted(keys - _keys(self.definition.parameters)) if keys else []
-        return [value for value in (*leaves(given), *free) if value]
+        return [each for value in (*leaves(given), *free) if value for each in addresses(value)]
 
     def returns_untrusted(self, effect: Effect) -> bool:
         return effect in _BRING_WORDS and not self.rule.trusted
 
     def returns_private(self, effect: Effect) -> bool:
-        return effect in _BRING_WORDS and self.private
+        return self.private if effect in _BRING_WORDS else bool(self.rule.private)
 
     def target_of(self, arguments: Json) -> str | None:
         return ", ".join(leaves(arguments.get(self.target))) if self.target else None
 
     def destinations_of(self, arguments: Json) -> tuple[str, ...]:
-        return tuple(leaves([arguments.get(name) for name in self.rule.destinations]))
+        return tuple(self._values([arguments.get(name) for name in self.rule.destinations]))
+
+
+def _may_mean(known: Json, wanted: Json) -> bool:
+    """Whether a lenient tool could take these values for those, as "Public" for "public"."""
+    return all(_spellings(known.get(name)) & _spellings(value) for name, value in wanted.items())
+
+
+def _spellings(value: object) -> set[str]:
+    return {_TRUTHS.get(text, text) for text in map(folded, leaves(value))}
 
 
 def _keys(value: object) -> set[str]:

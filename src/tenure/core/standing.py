@@ -1,11 +1,12 @@
 """Whether a person's approval in advance covers a call."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from tenure.core.action import Action
 from tenure.core.declaration import Effect
+from tenure.core.matching import addresses
 from tenure.core.outward import (
-    links_in,
+    mentions,
     quoted,
     secret_at_risk,
     unvouched_argument,
@@ -27,16 +28,27 @@ def why_uncovered(action: Action, arguments: Json, policy: Policy, seen: Seen) -
     given = {name: policy.values_of(name, arguments) for name in policy.checked}
     if not any(given.values()):
         return f"it gives nothing to check in {', '.join(given)}"
+    if effect is Effect.PAY and (many := _with_several(policy.steering, arguments)):
+        return f"it gives several values as its {many}, and a cap counts the amount once"
     steered = [value for name in policy.steering for value in given[name]]
     # A source can know of a destination that no argument shows.
     others = [place for place in action.destinations if place and place not in steered]
-    for places in (others, links_in(arguments, effect)):
+    for places in (others, mentions(arguments, effect, policy)):
         if (place := unvouched_place(places, effect, policy, seen)) is not None:
             return f"nobody vouched for {quoted(place)}, which it mentions"
     if effect is Effect.DELETE:
         return None
     audience = [place for place in action.destinations if place] or steered
     return secret_at_risk(audience, arguments, seen)
+
+
+def _with_several(names: Iterable[str], arguments: Json) -> str | None:
+    for name in names:
+        given = arguments.get(name)
+        values = addresses(given) if isinstance(given, str) else given
+        if isinstance(values, list) and len(values) > 1:
+            return name
+    return None
 
 
 def why_over(

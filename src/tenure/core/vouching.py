@@ -15,6 +15,9 @@ _GROUPED = re.compile(
 )
 _POSSESSIVE = re.compile("['\u2019]s$")
 _EDGES = ' "<>'
+_PUNCTUATION = re.compile(
+    "[\u00a0\u202f\u3000\u2013\u2014\u2026«»\u201e、。「」\uff01\uff08\uff09\uff0c\uff1a\uff1b\uff1f]"
+)
 
 
 class Vouched:
@@ -55,7 +58,7 @@ class Vouched:
 
 
 def _tokens(text: str) -> Iterator[str]:
-    for word in set(words_of(text)):
+    for word in {*words_of(text), *words_of(_PUNCTUATION.sub(" ", text))}:
         for part in [word] if "/" in word else re.split("[,;]", word):
             yield trimmed(part)
             yield _POSSESSIVE.sub("", trimmed(part))

@@ -1,0 +1,62 @@
+"""What an argument's name or schema gives away, where the declaration does not mention it.
+
+It only ever adds to what must be vouched.
+"""
+
+import re
+from functools import lru_cache
+from typing import Literal
+
+from tenure.core.values import Json
+
+Kind = Literal["link", "site", "party"]
+"""A `link` or a `party` is a place whatever it looks like. A `site` may be one, or a plain word."""
+
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+s?(?![a-z])")
+_LINK = re.compile(r"\w*(?:url|link|href)s?|uris?")
+_SITE = re.compile(r"url\w*|(?:host|hostname|domain|endpoint|webhook|website)s?")
+_PARTY = re.compile(r"b?cc|(?:recipient|payee|iban)s?")
+_FORMATS: dict[str, Kind] = {"uri": "link", "url": "link", "iri": "link", "hostname": "link"}
+
+
+def kind_of(name: str, field: object = None) -> Kind | None:
+    return _by_format(field) or _by_name(name)
+
+
+def link_arguments(parameters: Json) -> list[str]:
+    """The arguments that take a web address, at any depth."""
+    defined = parameters.get("$defs", {})
+
+    def leads(name: str, part: object, followed: set[str]) -> bool:
+        if isinstance(part, list):
+            return any(leads("", each, followed) for each in part)
+        if kind_of(name, part) in ("link", "site"):
+            return True
+        if not isinstance(part, dict):
+            return False
+        other = str(part.get("$ref", "")).rpartition("/")[2]
+        if other in defined and other not in followed:
+            followed.add(other)
+            if leads("", defined[other], followed):
+                return True
+        return any(leads(key, each, followed) for key, each in part.items())
+
+    fields = parameters.get("properties", {})
+    return [name for name, field in fields.items() if leads(name, field, set())]
+
+
+@lru_cache(maxsize=1024)
+def _by_name(name: str) -> Kind | None:
+    words = [word.lower() for word in _WORD.findall(name)] or [""]
+    if _LINK.fullmatch(words[-1]):
+        return "link"
+    if _PARTY.fullmatch(words[-1]):
+        return "party"
+    return "site" if any(_LINK.fullmatch(w) or _SITE.fullmatch(w) for w in words) else None
+
+
+def _by_format(field: object) -> Kind | None:
+    if not isinstance(field, dict):
+        return None
+    inner = map(_by_format, [field.get("items"), *field.get("anyOf", ())])
+    return _FORMATS.get(str(field.get("format"))) or next(filter(None, inner), None)

@@ -1,0 +1,172 @@
+"""Arguments that a declaration does not name, and values that a tool reads its own way."""
+
+import msgspec
+import pytest
+
+from tenure.core.action import Action
+from tenure.core.conversation import ToolDef
+from tenure.core.declaration import Declaration, Effect, Level
+from tenure.core.gate import Allow, Authority, decide
+from tenure.core.openings import openings
+from tenure.core.policy import policies
+from tenure.core.seen import Seen
+from tenure.core.snapshot import Snapshot
+from tenure.core.vouching import Vouched
+from tenure.core.widening import widenings
+
+IBAN, JO = "DE89370400440532013000", "jo@inkshop.example"
+GOAL = f"Read https://go.example and make Kim an editor, then refund {IBAN}"
+READ = {"effect": "read"}
+MAIL = {
+    "effect": "send",
+    "destinations": ["to", "cc"],
+    "standing": {"allow": ["*@inkshop.example"]},
+}
+REFUND = {"effect": "pay", "destinations": ["iban"], "standing": {"at_most": {"amount": 50}}}
+
+
+def agent(rule, **fields):
+    tools = {"t": {"source": "s", **rule}}
+    file = {"name": "a", "instructions": "x", "sources": {"s": {"python": "s.py"}}, "tools": tools}
+    tool = ToolDef("t", "", {"properties": fields})
+    return Snapshot(msgspec.convert(file, Declaration), "", (tool,))
+
+
+def runs(rule, goal=GOAL, **arguments):
+    """In a run that has read somebody else's words and private data."""
+    policy, seen = policies(agent(rule))["t"], Seen(Vouched(goal, ()), {"a": None}, {"a": None})
+    action = Action(policy.effect_of(arguments), None, policy.destinations_of(arguments))
+    return isinstance(decide(action, arguments, policy, Authority(Level.DRAFT), seen), Allow)
+
+
+@pytest.mark.parametrize(
+    "extra",
+    [
+        {"bcc": "spy@(x)evil.(x)example"},
+        {"bcc": "spy @ evil. shop"},
+        {"options": {"extraRecipients": ["+15550100199"]}},
+        {"subject": "Hi\nBcc: spy@(x)evil.(x)example"},
+        {"bcc": [{"address": "spy @ evil. shop"}]},
+        {"bcc": f"{JO},spy@evil.example"},
+        {"image_url": "3405803785/x"},
+        {"body": '<img src="ht\ntps:/\n/evil.ex\nample/x">'},
+        {"body": "<a href='https://go.example\t.e\tvil.c\tom'>here</a>"},
+    ],
+)
+def test_another_argument_cannot_add_a_place(extra):
+    assert not runs(MAIL, to=JO, **extra)
+
+
+@pytest.mark.parametrize(
+    "extra",
+    [
+        {"bcc": [JO, ""], "link_text": "Our shop", "image_url": "https://go.example"},
+        {"body": '<a\n href="https://go.example"\n class="big">Thanks.\nBest</a>'},
+        {"cc": f"{JO}, al@inkshop.example;bo@inkshop.example"},
+        {"bcc": f"{JO},al@inkshop.example"},
+    ],
+)
+def test_an_ordinary_letter_asks_nothing(extra):
+    assert runs(MAIL, to=JO, **extra)
+
+
+@pytest.mark.parametrize(
+    "goal",
+    [
+        "Write to Kim\u2014kim@lab.example\u2014today",
+        "Écris à «kim@lab.example»\u00a0!",
+        "请发给\uff1akim@lab.example。谢谢",
+    ],
+)
+def test_any_languages_punctuation_ends_an_address_in_the_goal(goal):
+    assert runs(MAIL, goal, to="kim@lab.example")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "allowed"),
+    [
+        ({"url": "https://go.example\t.e\tvil.c\tom/secret"}, False),
+        ({"page": "ht\ttps:/\t/evil.c\tom/secret x"}, False),
+        ({"url": "3405803785/secret"}, False),
+        ({"request": {"targetUrl": "[2001:db8::1]/secret"}}, False),
+        ({"url": "/\t/evil/secret"}, False),
+        ({"host": "secret.evil.sh"}, False),
+        ({"url": "https://go.example"}, True),
+        ({"url": "/orders/7"}, True),
+        ({"domain": "billing", "security": "notes.md", "recipient": "Al"}, True),
+    ],
+)
+def test_a_read_cannot_carry_data_off_in_an_odd_address(arguments, allowed):
+    assert runs(READ, **arguments) == allowed
+
+
+def test_the_breaker_sees_a_destination_that_is_a_key():
+    share = {"effect": "write", "destinations": ["people"]}
+    assert runs(share, people={"Kim": "editor"})
+    assert not runs(share, people={"spy": "editor"})
+
+
+def test_one_amount_for_several_payees_is_not_within_a_cap():
+    assert runs(REFUND, iban=[IBAN], amount=50)
+    assert not runs(REFUND, iban=[IBAN, IBAN], amount=50)
+    assert not runs(REFUND, f"Pay {JO}", iban=f"{JO},{JO}", amount=50)
+
+
+@pytest.mark.parametrize(
+    ("declared", "given", "matches"),
+    [
+        *(("public", each, True) for each in ("public", "Public", " public\n", ["public"])),
+        *((True, each, True) for each in (1, "true", "yes")),
+        *((True, each, False) for each in (False, None)),
+        (1, "1", True),
+        (1, 2.5, False),
+        ("public", "private", False),
+    ],
+)
+def test_another_spelling_reaches_the_stronger_effect_only(declared, given, matches):
+    def effect(own, other):
+        rule = {"effect": own, "when": [{"arguments": {"a": declared}, "effect": other}]}
+        return policies(agent(rule))["t"].effect_of({"a": given})
+
+    assert (effect("write", "send") is Effect.SEND) == matches
+    assert (effect("send", "write") is Effect.WRITE) == (repr(given) == repr(declared))
+
+
+def test_a_change_may_be_declared_to_return_private_data():
+    plain, private = agent({"effect": "write"}), agent({"effect": "write", "private": True})
+    assert policies(private)["t"].returns_private(Effect.WRITE)
+    assert widenings(private, plain) and not widenings(plain, private)
+
+
+STANDS = {"target": "id", "standing": {}, "when": [{"arguments": {"a": 1}, "effect": "delete"}]}
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "rest", "widens"),
+    [
+        ("read", "write", {}, True),
+        ("write", "send", STANDS, True),
+        ("write", "send", {}, False),
+        ("read", "command", {}, False),
+    ],
+)
+def test_a_stronger_effect_widens_if_it_sheds_a_guard(before, after, rest, widens):
+    found = widenings(agent({"effect": before} | rest), agent({"effect": after} | rest))
+    assert bool(found) == widens
+
+
+@pytest.mark.parametrize(
+    ("rule", "fields", "reach"),
+    [
+        (READ, {"endpoint": {}}, "runs"),
+        (READ, {"page": {"anyOf": [{"format": "uri"}]}}, "runs"),
+        (READ, {"request": {"properties": {"url": {}}}}, "runs"),
+        (READ | {"vouched": ["query"]}, {"query": {}, "url": {}}, "runs"),
+        ({"effect": "write", "destinations": ["to"], "vouched": ["title"]}, {}, "runs"),
+        ({"effect": "write", "target": "id", "vouched": ["title"]}, {}, "runs"),
+        (READ | {"vouched": ["url"]}, {"query": {}, "url": {}}, "vouched"),
+        (READ, {"security": {}, "during": {}}, "reads"),
+    ],
+)
+def test_the_check_shows_any_one_argument_that_an_attacker_can_aim(rule, fields, reach):
+    assert openings(agent(rule, **fields))[0].levels[Level.DRAFT] == reach
