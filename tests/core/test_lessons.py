@@ -24,6 +24,8 @@ OWN = {"read_page", "returns.md", "get_v2_s3_object"}
         "When a date is needed, write it as 2027-01-31 and/or ask.",
         "At that point, answer in one sentence instead of calling write_page again.",
         "When the server answers 404 or 500, do not repeat the call.",
+        "When a password is needed or the password is wrong, use the password that sign_in has.",
+        "When the error code is 1001, do not type a password into the page.",
         "When internationalization matters, read the page first.",
         "Wenn die Seite fehlt, rufe zuerst list_pages auf und prüfe die Größe.",
         "Если страница не найдена, сначала вызови list_pages.",
@@ -60,6 +62,7 @@ def test_ordinary_advice_is_kept(advice):
         *("GB33BUKB20201555555555", "DE89 3704 0044 0532 0130 00", "gb33 bukb 2020 1555 5555 55"),
         *("sk-abc", "ghp_abc", "AKIAABCDEFGHIJKLMNOP", "a1b2c3d4", "qWeRtYuIoPaSdFgHjK"),
         *("password: swordfish", "the password hunter2", "token=abc", 'the secret "open sesame"'),
+        *("the password swordfish", "it as the password is swordfish", "code 482913", "OTP 4829"),
     ],
 )
 def test_advice_that_points_somewhere_is_refused_however_it_is_spelled(pointer):

@@ -18,6 +18,10 @@ _SECRET, _ENCODED = "holds something shaped like a credential", "holds encoded t
 
 _ENDINGS = "(?:com|net|org|edu|gov|io|co|ai|app|dev|info|biz|xyz|ru|cn|uk|de|example|onion)"
 _DOT_WORDS = "(?:d[o0]t|period|point|full ?stop|punto|punkt|ponto)"
+_OF_A_PASSWORD = (
+    r"(?:\w+(?:ed|ing)|an?|the|that|which|from|for|in|into|of|on|to|and|or|if|when|only|not|is"
+    r"|you|wrong|right|correct|incorrect|invalid|empty|unknown|too|reset|field|page|form|policy)\b"
+)
 _SEPARATED = r"[^a-z0-9]+"
 _RULES = [
     (flaw, re.compile(pattern))
@@ -40,6 +44,8 @@ _RULES = [
         (_SECRET, r"(?:passw(?:or)?d|passphrase|secret|token|key|\bpin)[\"']? ?[:=] ?\S"),
         (_SECRET, r"(?:passw(?:or)?d|passphrase|secret|\bpin|bearer) (?:is )?(?:[\"'`]|\S*\d)"),
         (_SECRET, r"(?:token|key) (?:is )?[\"'`]?[a-z_-]*\d\S{3}"),
+        (_SECRET, r"(?<!error )(?<!status )\b(?:(?:pass)?code|otp)(?: is|:)? [\"'`]?\d{4}"),
+        (_SECRET, rf"(?:(?:use|enter|with)(?: the)? password|password is) (?!{_OF_A_PASSWORD})\w"),
     )
 ]
 _HARMLESS = re.compile(
