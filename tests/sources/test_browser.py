@@ -435,3 +435,22 @@ def test_a_site_that_is_down_is_a_fault_and_a_missing_page_is_not(tab, shop, wor
     with pytest.raises(Unreachable, match="nobody knows whether"):
         tab.press("Delete")
     assert [request.method for request in shop.writes] == ["POST", "DELETE"]
+
+
+@pytest.mark.parametrize(
+    "path", ["/orders/7/drop?x=1", "/orders/7/drop/", "/Orders//7/%64rop", "/do?b=2&c=3&a=1"]
+)
+def test_a_link_that_acts_is_known_under_another_spelling(tabs, shop, path):
+    tab = tabs(simulated=True)
+    tab.show('<a href="/orders/7/drop">Delete order</a> <a href="/do?a=1&b=2">Remove it</a>')
+    assert tab.prepare("open_url", url=shop.url(path)).effect is Effect.DELETE
+    assert tab.prepare("open_url", url=shop.url("/do?a=1&b=3")).effect is None
+    tab.open(path)
+    assert set(shop.paths) <= {"/test", "/favicon.ico"}
+
+
+@pytest.mark.parametrize("before", ["a:", "ab:", "abc:"])
+def test_a_password_is_hidden_inside_longer_base64(tab, before):
+    token = b64encode(f"{before}{PASSWORD}!".encode()).decode()
+    shown = tab.show(f"<p>Basic {token}</p>")
+    assert "${SHOP_PASSWORD}" in shown and token[8:-4] not in shown

@@ -27,3 +27,12 @@ def host_of(url: URL) -> str:
 def endpoint(url: URL) -> str:
     """The address without the parts that vary from one request to the next."""
     return f"{url.scheme}://{host_of(url)}{url.raw_path}"
+
+
+def may_stand_for(url: URL, link: URL) -> bool:
+    """Sites overlook more parameters, their order, letter case and spare slashes."""
+
+    def route(address: URL) -> list[str]:
+        return [host_of(address), *filter(None, address.path.lower().split("/"))]
+
+    return route(url) == route(link) and set(link.query.items()) <= set(url.query.items())

@@ -3,6 +3,7 @@
 import os
 import re
 from base64 import b64encode
+from collections.abc import Iterator
 from html import escape
 from ipaddress import ip_address
 from urllib.parse import quote
@@ -74,8 +75,16 @@ def _spellings(secret: str) -> str:
     plain = "".join(map(_character, " ".join(secret.split())))
     if len(secret) < _SHORT:
         return rf"(?<![a-z0-9]){plain}(?![a-z0-9])"
-    encoded = b64encode(secret.encode()).decode().rstrip("=")
-    return f"{plain}|{''.join(map(_character, encoded))}"
+    encoded = ("".join(map(_character, each)) for each in _in_base64(secret.encode()))
+    return "|".join([plain, *encoded])
+
+
+def _in_base64(secret: bytes) -> Iterator[str]:
+    """Alone, and at each offset in a longer text, less the letters that it shares with that."""
+    yield b64encode(secret).decode().rstrip("=")
+    for offset in range(3) if len(secret) >= 2 * _SHORT else ():
+        padded = bytes(offset) + secret
+        yield b64encode(padded).decode()[(0, 2, 3)[offset] : len(padded) * 4 // 3]
 
 
 def _character(character: str) -> str:

@@ -121,8 +121,7 @@ class Browser:
         if not self._spec.allows(*parts(url)):
             return Invalid(undeclared(host_of(url), self._spec))
         # Opening the address of a link that acts is the same as pressing that link.
-        effect = known and known.acting_links.get(url.with_fragment(None))
-        effect = effect or address_effect(url)
+        effect = (known.effect_of_opening(url) if known else None) or address_effect(url)
 
         async def go(real: bool) -> Result:
             visit = await self._visit(scope)

@@ -14,7 +14,14 @@ from tenure.core.declaration import Effect
 from tenure.core.errors import Unreachable
 from tenure.core.visible import one_line
 from tenure.sources.browser import scripts
-from tenure.sources.browser.addresses import NOWHERE, endpoint, host_of, parsed, parts
+from tenure.sources.browser.addresses import (
+    NOWHERE,
+    endpoint,
+    host_of,
+    may_stand_for,
+    parsed,
+    parts,
+)
 from tenure.sources.browser.chromium import Chromium, cause
 from tenure.sources.browser.controls import link_effect
 from tenure.sources.browser.credentials import Credentials
@@ -45,7 +52,7 @@ class Visit:
         credentials: Credentials,
     ) -> None:
         self.tried: dict[Pressed, tuple[Attempt, ...]] = {}
-        self.acting_links: dict[URL, Effect] = {}
+        self._acting_links: dict[URL, Effect] = {}
         self._source, self._context, self._traffic, self._proxy = source, context, traffic, proxy
         self._hide = credentials.hide
         self._references: dict[tuple[Page, Element], str] = {}
@@ -63,6 +70,13 @@ class Visit:
     def page(self) -> Page | None:
         """The newest window that shows something."""
         return next((p for p in reversed(self._context.pages) if p.url != str(NOWHERE)), None)
+
+    def effect_of_opening(self, url: URL) -> Effect | None:
+        """That of a link which this run has seen, if the site may take `url` for it."""
+        effects = (
+            effect for link, effect in self._acting_links.items() if may_stand_for(url, link)
+        )
+        return max(effects, key=lambda effect: effect.strength, default=None)
 
     async def open(self, url: URL) -> None:
         pages = self._context.pages
@@ -143,7 +157,7 @@ class Visit:
 
         def refer(element: Element) -> str:
             if element.link and (effect := link_effect(element.name, element.link)):
-                self.acting_links[element.link.with_fragment(None)] = effect
+                self._acting_links[element.link.with_fragment(None)] = effect
             return self._references.setdefault((page, element), f"e{len(self._references) + 1}")
 
         nodes = msgspec.convert(tree or [], list[Node | str])
