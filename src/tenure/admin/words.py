@@ -127,6 +127,7 @@ ACTIONS = {
     "setting.changed": "changed a setting",
     "shield.lifted": "lifted a pause",
     "shield.paused": "paused",
+    "store.copied": "copied the store",
     "streak.earned": "completed a streak",
     "streak.grew": "added to a streak",
     "streak.reset": "sent a streak back",
