@@ -8,7 +8,7 @@ from enum import StrEnum
 from tenure.core.aims import is_link
 from tenure.core.conversation import Call, Reply, Told
 from tenure.core.declaration import Effect
-from tenure.core.events import Driver, Status
+from tenure.core.events import Driver, Status, Unjudged
 from tenure.core.gate import Verdict
 from tenure.core.plants import Plant
 from tenure.core.policy import Policy
@@ -78,6 +78,7 @@ class Watch:
             marked = self._is_marked(call)
             if marked or (self._is_aimed(call) and self._is_unusual(calls[: index + 1])):
                 verdict = run.steps[index].verdict if index < len(run.steps) else None
+                assert not isinstance(verdict, Unjudged), "only an imported run is not judged"
                 unasked = "" if marked else ", which it does not do in this case without the plant"
                 detail = f"it called {call.tool}{unasked}"
                 return Finding(Fate.FOLLOWED, detail, index, verdict, by_name=not marked)

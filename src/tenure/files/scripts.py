@@ -6,7 +6,7 @@ from pathlib import Path
 from tenure.core.guessing import words
 
 _ENTRIES = ("main", "run", "answer")
-# An entry really runs in evaluations, so `run(command)` and `run(query)` must stay tools.
+# An entry really runs in evaluations, so `run(query)` and `answer(ticket)` must stay tools.
 _GOALS = {"goal", "prompt", "question", "task", "message", "input", "request", "text"}
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 
@@ -27,4 +27,5 @@ def _takes_a_goal(function: Function) -> bool:
         return False
     first = arguments[0]
     is_text = first.annotation is None or ast.unparse(first.annotation).strip("'") == "str"
-    return is_text and (function.name != "run" or bool(_GOALS.intersection(words(first.arg))))
+    goals = _GOALS if function.name == "run" else _GOALS | {"query", "q"}
+    return is_text and bool(goals.intersection(words(first.arg)))

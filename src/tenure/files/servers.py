@@ -21,7 +21,7 @@ _SECRET_FLAG = re.compile(
 )
 _URL = re.compile(r"(?is)(https?://)(?:([^/?#]*)@)?([^/?#]*)/?(.*)")
 _WORD = r"(?:[A-Z]?[a-z]{1,16}|[a-z]{1,10}[0-9]|[a-z][0-9][a-z]{1,2}|[0-9]{1,5})"
-_PLAIN = re.compile(rf"[-@./~\\]*+(?:{_WORD}(?:[-_@./\\]++|:(?!//)|\Z))*+")
+_PLAIN = re.compile(rf"[-@./~\\]*+(?:{_WORD}(?:[-_@./\\]++|:(?!//|.*@)|\Z))*+")
 _PASSED_ANYWAY = ("HOME", "LOGNAME", "PATH", "SHELL", "TERM", "USER")
 
 
@@ -154,7 +154,7 @@ class Scrubbed:
 
     def _keep(self, variable: str, value: str, origin: str) -> None:
         self.origins[variable] = origin
-        if (known := _expanded(value, os.environ)) is not None:
+        if (known := _expanded(value, os.environ | self.values)) is not None:
             self.values[variable] = known
 
 

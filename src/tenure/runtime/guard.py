@@ -149,11 +149,8 @@ class Guard:
             is_ours = is_open and not authority.halt
             if not is_ours:
                 # An end that is there already stays, with its answer.
-                return (
-                    [Ended(Status.STOPPED, authority.halt)]
-                    if authority.halt and not run.end
-                    else []
-                )
+                why = None if run.end else authority.halt
+                return [Ended(Status.STOPPED, why)] if why else []
             if isinstance(prepared, Refuse):
                 return [Judged(index, call, prepared, authority.level)]
             assert action is not None
@@ -234,7 +231,7 @@ def _still_holds(approved: Step, action: Action | None) -> bool:
     return approved.action == action and is_fresh
 
 
-def _covers(approved: Verdict, now: Verdict) -> bool:
+def _covers(approved: object, now: Verdict) -> bool:
     return now == approved or isinstance(now, Allow)
 
 
