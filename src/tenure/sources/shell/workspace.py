@@ -6,7 +6,6 @@ import sys
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
-import tenure
 from tenure.core.errors import BadInput
 from tenure.sources.shell.sandbox import SYSTEM
 
@@ -64,7 +63,7 @@ class Workspace:
             *_store_places(),
             *(("another source", other.resolve()) for other in self._others),
             *(("a system folder", system) for system in SYSTEM),
-            ("Tenure's own code", Path(tenure.__file__).resolve().parent),
+            ("Tenure's own code", Path(__file__).resolve().parents[2]),
         ]
         for what, kept in (*private, *whole, *_code_places()):
             if kept.is_relative_to(path):
