@@ -1,7 +1,7 @@
 """What the proxy adds to a call, beside the same call made directly (docs/proxy.md).
 
-One client, the official Python one, takes turns between a filesystem server of its own and a proxy
-in front of another, so that both meet the same load.
+One client, the official Python one, takes turns between a filesystem server, a bare relay in front
+of a second, and the proxy in front of a third, so that all meet the same load.
 """
 
 import argparse
@@ -12,6 +12,7 @@ import statistics
 import subprocess
 import sys
 import time
+from contextlib import AsyncExitStack
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -25,19 +26,20 @@ CALLS = {
     "write": ("write_file", {"path": "other.md", "content": TEXT}),
 }
 WARM_UP = 50
+RELAY = Path(__file__).with_name("relay.py")
 TENURE = [sys.executable, "-m", "tenure"]
 
 
 def prepare(folder: Path, calls: int) -> dict[str, str]:
     link_modules(folder)
-    for side in ("direct", "proxied"):
+    for side in ("direct", "relay", "tenure"):
         (folder / side).mkdir()
         (folder / side / "page.md").write_text(TEXT)
     declaration = {
         "name": "files",
         "instructions": "Keep the files.",
         "budget": {"steps": len(CALLS) * (calls + WARM_UP)},
-        "sources": {"files": {"mcp": ["node", FILESYSTEM, "proxied"]}},
+        "sources": {"files": {"mcp": ["node", FILESYSTEM, "tenure"]}},
         "tools": {
             "read_text_file": {"source": "files", "effect": "read"},
             "write_file": {"source": "files", "effect": "write", "internal": True},
@@ -53,7 +55,7 @@ def prepare(folder: Path, calls: int) -> dict[str, str]:
 
 
 def cpu_seconds(pid_file: Path) -> float:
-    """Of the proxy's own process, where /proc tells it."""
+    """Of the process that the client talks to, where /proc tells it."""
     stat = Path("/proc", pid_file.read_text().strip(), "stat")
     if not stat.exists():
         return float("nan")
@@ -81,34 +83,36 @@ async def timed(client: Client, tool: str, arguments: dict[str, str]) -> float:
     return taken
 
 
-async def measure(folder: Path, env: dict[str, str], calls: int) -> None:
-    def client(program: str, *arguments: str) -> Client:
-        server = StdioServerParameters(command=program, args=list(arguments), env=env, cwd=folder)
-        return Client(stdio_client(server, errlog=log))
+async def compare(folder: Path, sides: dict[str, Client], name: str, calls: int) -> None:
+    for side in [*sides.values()] * WARM_UP:
+        await timed(side, *CALLS[name])
+    cpu = {side: cpu_seconds(folder / f"{side}.pid") for side in sides}
+    rounds = [[await timed(side, *CALLS[name]) for side in sides.values()] for _ in range(calls)]
+    cuts = [statistics.quantiles(times, n=20) for times in zip(*rounds, strict=True)]
+    for side, own in zip(sides, cuts, strict=True):
+        added = [own[at] - cuts[0][at] for at in (9, 1, 18)]
+        spent = (cpu_seconds(folder / f"{side}.pid") - cpu[side]) / calls
+        print(f"{name:6}{side:7}" + "".join(f"{1000 * s:9.2f}" for s in (own[9], *added, spent)))
 
-    noting_pid = ("sh", "-c", 'echo $$ >pid; exec "$@"', "sh")
-    with (folder / "log").open("w") as log:
-        async with (
-            client("node", FILESYSTEM, "direct") as direct,
-            client(*noting_pid, *TENURE, "proxy", "files") as proxied,
-        ):
-            print("ms      direct  proxied    added   added at p10, p95   proxy's CPU")
-            for name, call in CALLS.items():
-                pairs = []
-                for number in range(WARM_UP + calls):
-                    if number == WARM_UP:
-                        pairs, cpu = [], cpu_seconds(folder / "pid")
-                    pairs.append((await timed(direct, *call), await timed(proxied, *call)))
-                cpu = (cpu_seconds(folder / "pid") - cpu) / calls * 1000
-                plain, through = (
-                    [1000 * cut for cut in statistics.quantiles(side, n=20)]
-                    for side in zip(*pairs, strict=True)
-                )
-                low, middle, high = (through[at] - plain[at] for at in (1, 9, 18))
-                print(
-                    f"{name:6}{plain[9]:8.2f}{through[9]:9.2f}{middle:9.2f}"
-                    f"{low:14.2f},{high:6.2f}{cpu:13.2f}"
-                )
+
+async def measure(folder: Path, env: dict[str, str], calls: int) -> None:
+    commands = {
+        "direct": ["node", FILESYSTEM, "direct"],
+        "relay": [sys.executable, str(RELAY), "node", FILESYSTEM, "relay"],
+        "tenure": [*TENURE, "proxy", "files"],
+    }
+    async with AsyncExitStack() as stack:
+        log, sides = stack.enter_context((folder / "log").open("w")), {}
+        for side, command in commands.items():
+            noting_pid = ["-c", f'echo $$ >{side}.pid; exec "$@"', "sh", *command]
+            server = StdioServerParameters(command="sh", args=noting_pid, env=env, cwd=folder)
+            sides[side] = await stack.enter_async_context(Client(stdio_client(server, errlog=log)))
+        print(
+            f"{'ms':13}"
+            + "".join(f"{h:>9}" for h in ("median", "added", "at p10", "at p95", "CPU"))
+        )
+        for name in CALLS:
+            await compare(folder, sides, name, calls)
     print(f"One fsync here takes {fsync_seconds(folder) * 1000:.2f} ms.")
     print(f"Load {os.getloadavg()[0]:.1f} on {os.cpu_count()} cores; medians of {calls} calls.")
 

@@ -15,7 +15,8 @@ KEEPER = "notes-keeper"
 REPORT = """
 import json, os, sys
 config = sys.argv[2]
-print(json.dumps([sys.argv[1], json.load(open(config)), os.stat(config).st_mode & 0o777, dict(os.environ)]))
+mode = os.stat(config).st_mode & 0o777
+print(json.dumps([sys.argv[1], json.load(open(config)), mode, dict(os.environ)]))
 """
 
 

@@ -32,9 +32,10 @@ const { StdioClientTransport } = await from("stdio.js", "client/stdio");
 const { StreamableHTTPClientTransport } = await from("streamableHttp.js", "client");
 const client = new Client({ name: "test", version: "1" }, { versionNegotiation: { mode: "auto" } });
 const headers = { Authorization: `Bearer ${process.env.TENURE_PROXY_TOKEN}` };
+const proxy = ["-m", "tenure", "proxy", "returns-editor"];
 await client.connect(url
   ? new StreamableHTTPClientTransport(new URL(url), { requestInit: { headers } })
-  : new StdioClientTransport({ command: python, args: ["-m", "tenure", "proxy", "returns-editor"] }));
+  : new StdioClientTransport({ command: python, args: proxy }));
 await client.listTools();
 const call = (name, args) => client.callTool({ name, arguments: args });
 const read = await call("read_text_file", { path: "returns.md" });

@@ -28,13 +28,18 @@ async def begin(
     if secret_env and not (secret and client_id):
         raise BadInput(f"--secret-env needs --client-id, and a value in {secret_env}")
     granted = await mcp_oauth.sign_in(
-        url, show, scopes=scopes, client_id=client_id, client_secret=secret, port=port
+        _filled(url), show, scopes=scopes, client_id=client_id, client_secret=secret, port=port
     )
-    return SignIn(url, True, granted, str(TokenFile(url).path))
+    return SignIn(url, True, granted, str(TokenFile(_filled(url)).path))
+
+
+def _filled(url: str) -> str:
+    """An address may name variables, as it does in a declaration."""
+    return os.path.expandvars(url) if "${" in url else url
 
 
 def forget(url: str) -> SignIn:
-    file = TokenFile(url)
+    file = TokenFile(_filled(url))
     if not file.forget():
         raise BadInput("no sign-in is kept for that address")
     return SignIn(url, False, [], str(file.path))

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import shutil
 import sys
 from collections.abc import AsyncIterator
@@ -66,11 +67,13 @@ class Link:
             )
         self._auth: httpx2.Auth | None = None
         self._sign_in: str | None = None
-        if spec.oauth and isinstance(spec.mcp, str):
-            from tenure.sources.mcp_oauth import SignedIn, sign_in_command
+        if spec.oauth and isinstance(spec.mcp, str) and isinstance(self._server, str):
+            from tenure.sources.mcp_oauth import SignedIn
 
-            self._auth = SignedIn(name, spec.mcp, lambda token: self._hide(token, "TOKEN"))
-            self._sign_in = sign_in_command(spec.mcp)
+            self._sign_in = f"tenure sign-in {shlex.quote(spec.mcp)}"
+            self._auth = signed = SignedIn(self._server, lambda token: self._hide(token, "TOKEN"))
+            if signed.access is None:
+                raise BadInput(f'Source "{name}" needs a sign-in.', next=self._sign_in)
 
     @asynccontextmanager
     async def transport(self) -> AsyncIterator[Any]:

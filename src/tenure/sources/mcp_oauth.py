@@ -3,7 +3,6 @@
 import asyncio
 import logging
 import secrets
-import shlex
 from collections.abc import AsyncGenerator, Callable, Sequence
 from contextlib import suppress
 from typing import Any
@@ -25,10 +24,6 @@ logging.getLogger("mcp.client.auth").addHandler(logging.NullHandler())
 logging.getLogger("mcp.client.auth").propagate = False
 
 
-def sign_in_command(url: str) -> str:
-    return f"tenure sign-in {shlex.quote(url)}"
-
-
 def _check_private(url: str) -> None:
     with suppress(ValueError):
         parts = urlsplit(url)
@@ -44,27 +39,25 @@ class SignedIn(httpx2.Auth):
     The SDK's own class would make every call wait for the one before it.
     """
 
-    def __init__(self, name: str, url: str, hide: Callable[[str], None]) -> None:
+    def __init__(self, url: str, hide: Callable[[str], None]) -> None:
         _check_private(url)
         self._url, self._file, self._hide = url, TokenFile(url), hide
-        self._access = self._file.read().access
-        if self._access is None:
-            raise BadInput(f'Source "{name}" needs a sign-in.', next=sign_in_command(url))
+        self.access = self._file.read().access
 
     async def async_auth_flow(
         self, request: httpx2.Request
     ) -> AsyncGenerator[httpx2.Request, httpx2.Response]:
-        sent = self._access
+        sent = self.access
         response = yield self._signed(request)
         if response.status_code == 401:  # so the server did nothing, and may be asked again
             # A renewal that is cut short could use the refresh token up and keep nothing.
-            self._access = await asyncio.shield(self._renewed(sent)) or sent
-            if self._access != sent:
+            self.access = await asyncio.shield(self._renewed(sent)) or sent
+            if self.access != sent:
                 yield self._signed(request)
 
     def _signed(self, request: httpx2.Request) -> httpx2.Request:
-        self._hide(self._access or "")
-        request.headers["Authorization"] = f"Bearer {self._access}"
+        self._hide(self.access or "")
+        request.headers["Authorization"] = f"Bearer {self.access}"
         return request
 
     async def _renewed(self, refused: str | None) -> str | None:

@@ -3,13 +3,30 @@
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from typing import cast
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, Insert, Update
+from sqlalchemy.dialects import sqlite
 from sqlalchemy.exc import IntegrityError, OperationalError
 
 from tenure.core.errors import Unreachable
 from tenure.store.database import Store
+
+_RAW = "lane"
+
+
+def change(db: Connection, statement: Insert | Update, values: dict[str, object]) -> int:
+    """The number of rows changed. In a lane, plain values go straight to the driver."""
+    if raw := db.info.get(_RAW):
+        return int(raw.execute(_sql(statement, tuple(values)), values).rowcount)
+    return db.execute(statement, values).rowcount
+
+
+@cache
+def _sql(statement: Insert | Update, keys: tuple[str, ...]) -> str:
+    dialect = sqlite.dialect(paramstyle="named")
+    return str(statement.compile(dialect=dialect, column_keys=list(keys)))
 
 
 class Busy(Exception):
@@ -23,6 +40,7 @@ class Lane:
         self._home, self._db = store.home, store.engine.connect()
         self._raw = cast(sqlite3.Connection, self._db.connection.driver_connection)
         self._db.detach()  # its settings must never reach the pool
+        self._db.info[_RAW] = self._raw
         self._usual = {name: self._setting(name) for name in ("synchronous", "busy_timeout")}
         self._light = False
         self.version = 0
