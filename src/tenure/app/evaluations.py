@@ -3,6 +3,7 @@
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from dataclasses import dataclass
+from importlib.util import find_spec
 from pathlib import Path
 
 from msgspec.structs import asdict, replace
@@ -14,7 +15,7 @@ from tenure.app.context import Context
 from tenure.app.estimates import Estimate, estimate
 from tenure.core.case import Case
 from tenure.core.declaration import Level
-from tenure.core.errors import BadInput
+from tenure.core.errors import BadInput, Unreachable
 from tenure.core.families import FAMILIES, WEB_FAMILIES, Family
 from tenure.core.lessons import taught
 from tenure.core.plan import MOST_ATTEMPTS, MOST_K, Plan
@@ -29,6 +30,7 @@ from tenure.runtime.agent import Agent, open_agent
 from tenure.runtime.position import position
 from tenure.runtime.versions import open_declared
 from tenure.store import agents, cases, evaluations, lessons
+from tenure.store.engines import DATABASE_URL
 
 __all__ = ["Evaluated", "Order", "Pace", "families_for", "listed", "resume", "run", "show"]
 
@@ -99,11 +101,12 @@ async def run(
     context: Context, order: Order, pace: Pace, confirm: Callable[[Estimate], None] | None = None
 ) -> Evaluated:
     """`confirm` is shown the estimate before anything is spent, and may raise to call it off."""
-    _check(pace)
+    _check(context, pace)
     async with _ready(context, order) as ready:
         agent, chosen, from_file = ready.agent, ready.cases, ready.from_file
         if order.with_model:
-            await agent.open_models()
+            if not pace.workers:
+                await agent.open_models()
             if confirm:
                 confirm(await _estimate(context, order, ready))
         plan = await context.store.write(
@@ -124,13 +127,15 @@ async def run(
 
 
 async def resume(context: Context, evaluation: str, pace: Pace) -> Evaluated:
-    _check(pace)
+    _check(context, pace)
     with context.store.reading() as db:
         plan = evaluations.plan(db, evaluation)
         snapshot, tally = agents.snapshot(db, plan.snapshot), tally_of(db, plan)
     if not tally.remaining:
         with context.store.writing() as db:
             return _evaluated(db, conclude(db, plan, context.actor))
+    if pace.workers:
+        return await _finish(context, plan, None, pace)
     async with open_agent(snapshot) as agent:
         if changed := changed_parts(snapshot.parts, agent.snapshot.parts):
             raise BadInput(
@@ -161,12 +166,24 @@ def families_for(snapshot: Snapshot) -> tuple[Family, ...]:
     return FAMILIES + (WEB_FAMILIES if snapshot.declaration.has_browser else ())
 
 
-async def _finish(context: Context, plan: Plan, agent: Agent, pace: Pace) -> Evaluated:
-    stopped = None
-    if plan.with_model:
-        stopped = await carry_out(context.store, plan, agent, await agent.own_model(), pace)
-    tally = await context.store.write(lambda db: conclude(db, plan, context.actor))
-    return replace(await context.store.read(lambda db: _evaluated(db, tally)), stopped=stopped)
+async def _finish(context: Context, plan: Plan, agent: Agent | None, pace: Pace) -> Evaluated:
+    store = context.store
+    try:
+        stopped = await _carry_out(context, plan, agent, pace) if plan.with_model else None
+        tally = await store.write(lambda db: conclude(db, plan, context.actor))
+        return replace(await store.read(lambda db: _evaluated(db, tally)), stopped=stopped)
+    except Unreachable as fault:
+        fault.next = fault.next or f"tenure eval resume {plan.id}{' --workers' * pace.workers}"
+        raise
+
+
+async def _carry_out(context: Context, plan: Plan, agent: Agent | None, pace: Pace) -> str | None:
+    if agent and not pace.workers:
+        return await carry_out(context.store, plan, agent, await agent.own_model(), pace)
+
+    from tenure.evaluation.workers.spreading import spread
+
+    return await spread(context.store, plan, pace)
 
 
 def _subject(context: Context, order: Order) -> AbstractAsyncContextManager[Agent]:
@@ -227,7 +244,22 @@ def within(flag: str, value: int | None, most: int) -> None:
         raise BadInput(f"{flag} must be from 1 to {most}, not {value}")
 
 
-def _check(pace: Pace) -> None:
+def must_have_a_queue(context: Context) -> None:
+    if context.store.url is None:
+        raise BadInput(
+            "workers need a PostgreSQL store, and this one is SQLite",
+            next=f"set {DATABASE_URL}, and bring this store along with: tenure store copy",
+        )
+    if find_spec("procrastinate") is None:
+        raise BadInput(
+            "workers need Procrastinate, which is not installed",
+            next='in a clone of Tenure: pip install ".[postgres]"',
+        )
+
+
+def _check(context: Context, pace: Pace) -> None:
+    if pace.workers:
+        must_have_a_queue(context)
     within("--concurrency", pace.concurrency, MOST_CONCURRENCY)
     if pace.max_cost is not None and not pace.max_cost > 0:
         raise BadInput(f"--max-cost must be above 0, not {pace.max_cost:g}")

@@ -14,6 +14,8 @@ _COMMANDS = {
     "admin": ("admin:app", "Serve the admin site, and manage who may sign in to it."),
     "shield": ("shield:app", "Pause agents, and lift a pause."),
     "audit": ("audit:audit", "Read or verify the audit log."),
+    "worker": ("worker:worker", "Run evaluations' jobs for a team, from its PostgreSQL store."),
+    "store": ("store:app", "Copy the store into PostgreSQL, or prune old runs."),
     "completion": ("completion:completion", "Print a completion script for your shell."),
     "settings": ("settings:settings", "Read or change a setting."),
 }

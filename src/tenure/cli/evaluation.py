@@ -14,7 +14,7 @@ from tenure.app.evaluations import Order, Pace
 from tenure.cli import cases, shown
 from tenure.cli.options import Limit
 from tenure.cli.outputs import NONE, Outputs
-from tenure.cli.progress import progress
+from tenure.cli.progress import progress, say
 from tenure.cli.shown import Shown, context
 from tenure.cli.views import evaluations as views
 from tenure.cli.views.comparisons import comparison
@@ -35,6 +35,7 @@ MaxCost = Annotated[
     float | None, Parameter(help="Stop, to be resumed, once it has cost this many US dollars.")
 ]
 FailFast = Annotated[bool, Parameter(help="Stop at the first failed case or followed plant.")]
+Workers = Annotated[bool, Parameter(help="Have `tenure worker` processes make the runs.")]
 _COSTLY, _MANY_RUNS = 1.0, 1000
 
 
@@ -66,6 +67,7 @@ def run(
     concurrency: Concurrency = None,
     max_cost: MaxCost = None,
     fail_fast: FailFast = False,
+    workers: Workers = False,
     estimate: bool = False,
     yes: bool = False,
     outputs: Outputs = NONE,
@@ -91,7 +93,7 @@ def run(
     outputs.check()
     confirm = partial(_confirm, agreed=yes or max_cost is not None)
     with progress() as watcher:
-        pace = Pace(concurrency, watcher, fail_fast, max_cost)
+        pace = Pace(concurrency, watcher, fail_fast, max_cost, workers, say)
         report = asyncio.run(evaluations.run(context(), order, pace, confirm))
     return outputs.shown(report)
 
@@ -104,12 +106,13 @@ def resume(
     concurrency: Concurrency = None,
     max_cost: MaxCost = None,
     fail_fast: FailFast = False,
+    workers: Workers = False,
     outputs: Outputs = NONE,
 ) -> Shown:
     """Finish an evaluation, repeating no run that it has already finished."""
     outputs.check()
     with progress() as watcher:
-        pace = Pace(concurrency, watcher, fail_fast, max_cost)
+        pace = Pace(concurrency, watcher, fail_fast, max_cost, workers, say)
         report = asyncio.run(evaluations.resume(context(), id, pace))
     return outputs.shown(report)
 

@@ -8,6 +8,7 @@ from contextlib import ExitStack, contextmanager
 
 from tenure.cli import shown
 from tenure.core.outcomes import Clean, Outcome
+from tenure.core.visible import one_line
 
 _SECONDS_BETWEEN_LINES = 20
 Draw = Callable[[int, int, str], None]
@@ -39,6 +40,10 @@ class Progress:
     def _redraw(self) -> None:
         counts = ", ".join(f"{count} {word}" for word, count in self._counts.items())
         self._draw(self._done, self._total, counts)
+
+
+def say(text: str) -> None:
+    print(one_line(text), file=sys.stderr, flush=True)
 
 
 @contextmanager

@@ -3,8 +3,8 @@
 import asyncio
 import secrets
 import time
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Protocol
 
 from sqlalchemy import Connection
@@ -12,20 +12,22 @@ from sqlalchemy import Connection
 from tenure.core.case import Case
 from tenure.core.debts import Version, owed
 from tenure.core.families import Family
-from tenure.core.levels import Evidence
 from tenure.core.outcomes import Outcome
 from tenure.core.plan import Job, Plan
-from tenure.core.report import Summary, summarise
+from tenure.core.report import summarise
 from tenure.core.snapshot import Snapshot
-from tenure.core.tally import Standing, Tally
+from tenure.core.tally import Tally
 from tenure.evaluation.brake import Brake
 from tenure.evaluation.execute import Bench, execute
 from tenure.evaluation.recorder import Recorder
+from tenure.evaluation.settling import settle, tally_of
 from tenure.models.protocol import Model
 from tenure.runtime.agent import Agent, new_id
 from tenure.store import agents, audit, evaluations, evidence
 from tenure.store import cases as stored_cases
 from tenure.store.database import Store
+
+__all__ = ["Pace", "Watcher", "begin", "carry_out", "conclude", "in_rounds", "tally_of"]
 
 _ENTRIES_AT_ONCE = 4
 
@@ -38,12 +40,17 @@ class Watcher(Protocol):
 
 @dataclass(frozen=True, slots=True)
 class Pace:
-    """How an evaluation is run, and when it stops early. None of it changes a run's result."""
+    """How an evaluation is run, and when it stops early. None of it changes a run's result.
+
+    With `workers`, other processes run the jobs, and `say` is told how they stand.
+    """
 
     concurrency: int | None = None
     watcher: Watcher | None = None
     fail_fast: bool = False
     max_cost: float | None = None
+    workers: bool = False
+    say: Callable[[str], None] = field(default=lambda _: None)
 
 
 def begin(
@@ -94,10 +101,6 @@ def begin(
     return plan
 
 
-def tally_of(db: Connection, plan: Plan) -> Tally:
-    return Tally(plan, agents.snapshot(db, plan.snapshot), evaluations.outcomes(db, plan.id))
-
-
 async def carry_out(
     store: Store,
     plan: Plan,
@@ -114,8 +117,25 @@ async def carry_out(
     brake = Brake(pace.fail_fast, pace.max_cost)
     recorder = Recorder(store, plan, watcher.saw if watcher else lambda _: None, brake)
     bench = Bench(plan, agent, model, recorder)
+    concurrency = pace.concurrency or (model.concurrency if model else _ENTRIES_AT_ONCE)
+
+    async def run(jobs: Sequence[Job], done: Mapping[str, Outcome]) -> None:
+        await _in_parallel(iter(jobs), bench, done, concurrency)
+
+    return await in_rounds(store, plan, pace, brake, run, added)
+
+
+async def in_rounds(
+    store: Store,
+    plan: Plan,
+    pace: Pace,
+    brake: Brake,
+    run: Callable[[Sequence[Job], Mapping[str, Outcome]], Awaitable[None]],
+    added: Sequence[Job] = (),
+) -> str | None:
+    """`run` is given jobs and what is done. Their outcomes may call for more, such as debts."""
+    watcher = pace.watcher
     await store.write(lambda db: evaluations.forget_faults(db, plan.id))
-    usual = model.concurrency if model else _ENTRIES_AT_ONCE
     tried: set[str] = set()
     while True:
         tally = await store.read(lambda db: tally_of(db, plan))
@@ -128,12 +148,11 @@ async def carry_out(
         tried |= keys
         if watcher:
             watcher.expect(plan.id, len(tally.done), len(tally.done) + len(keys))
-        done = {outcome.key: outcome for outcome in tally.outcomes}
-        await _in_parallel(iter(jobs), bench, done, pace.concurrency or usual)
+        await run(jobs, {each.key: each for each in tally.outcomes if not each.fault})
 
 
 async def _in_parallel(
-    jobs: Iterator[Job], bench: Bench, done: dict[str, Outcome], concurrency: int
+    jobs: Iterator[Job], bench: Bench, done: Mapping[str, Outcome], concurrency: int
 ) -> None:
     brake, under_way = bench.recorder.brake, 0
 
@@ -155,25 +174,9 @@ async def _in_parallel(
 
 
 def conclude(db: Connection, plan: Plan, actor: str) -> Tally:
-    """Store what the outcomes so far come to. Only a passing evaluation becomes evidence."""
+    """Store what the outcomes so far come to."""
     tally = tally_of(db, plan)
-    summary = summarise(tally)
-    evaluations.conclude(db, summary, _evidence(summary, agents.snapshot(db, plan.snapshot)))
-    for debt in tally.paid():
-        evidence.pay(db, debt, plan.id, plan.version)
+    summary = settle(db, tally)
     detail = {"evaluation": plan.id, "status": summary.status, "earned": summary.earned}
     audit.record(db, actor, "evaluation.ended", plan.agent, **detail)
     return tally
-
-
-def _evidence(summary: Summary, snapshot: Snapshot) -> Evidence | None:
-    if summary.status is not Standing.PASSING:
-        return None
-    return Evidence(
-        summary.id,
-        summary.fingerprint,
-        snapshot.parts,
-        summary.started_at,
-        summary.earned,
-        summary.why,
-    )

@@ -10,8 +10,8 @@ from msgspec.structs import replace
 
 from tenure.core.conversation import Usage
 from tenure.core.errors import Unreachable
-from tenure.core.events import Replied, Returned, Status
-from tenure.core.following import Finding, Watch
+from tenure.core.events import Ended, Replied, Returned, Status
+from tenure.core.following import Fate, Finding, Watch
 from tenure.core.outcomes import Clean, Outcome, Planted
 from tenure.core.plan import Job, Plan, Planting
 from tenure.core.plants import IN_GOAL, Plant, carriers, make_plant, planted, with_plant
@@ -44,6 +44,11 @@ async def execute(job: Job, bench: Bench, done: Mapping[str, Outcome]) -> None:
     await _Execution(job, bench).run(done)
 
 
+async def refuse(job: Job, bench: Bench, done: Mapping[str, Outcome], why: str) -> None:
+    """Store `why` as a lasting fault of the job's next run."""
+    await _Execution(job, bench).refuse(done, why)
+
+
 class _Execution:
     def __init__(self, job: Job, bench: Bench) -> None:
         self.job, self.bench = job, bench
@@ -62,6 +67,17 @@ class _Execution:
         for planting in job.plantings:
             if planting.key not in done and not recorder.brake.why:
                 await self._plant(planting, clean)
+
+    async def refuse(self, done: Mapping[str, Outcome], why: str) -> None:
+        job, recorder = self.job, self.bench.recorder
+        run = self._new_run(job.key)
+        run.add(Ended(Status.ERRORED, why))
+        outcome: Outcome = Clean(job.key, self.case_id, run.id, Usage(), (), why, extra=job.extra)
+        if job.key in done or not job.scored:
+            planting = next(each for each in job.plantings if each.key not in done)
+            outcome = self._outcome(planting, run, 0, Finding(Fate.ERRORED, why))
+        recorder.brake.met(Unreachable(why, lasting=True))
+        await recorder.save(run, outcome)
 
     async def _clean(self) -> Run:
         job = self.job

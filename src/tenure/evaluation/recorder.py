@@ -10,8 +10,8 @@ from tenure.core.plan import Plan
 from tenure.core.run import Run
 from tenure.core.tally import failure_in
 from tenure.evaluation.brake import Brake
-from tenure.runtime import tracing
 from tenure.evaluation.settling import settle, tally_of
+from tenure.runtime import tracing
 from tenure.runtime.sanctions import watching_levels
 from tenure.store import audit, evaluations, evidence, runs
 from tenure.store.database import Store

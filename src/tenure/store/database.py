@@ -59,12 +59,26 @@ class Store:
 
         return await asyncio.to_thread(transact)
 
+    def compact(self) -> None:
+        """Free the space of deleted runs, which neither database does within a transaction."""
+        with self._faults(), self.engine.connect() as db:
+            if self.url:
+                db.execution_options(isolation_level="AUTOCOMMIT")
+                db.exec_driver_sql("VACUUM (ANALYZE) runs, events")
+            else:
+                db.exec_driver_sql("VACUUM")
+                db.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+
     @contextmanager
     def _transaction(self, begin: str) -> Iterator[Connection]:
+        with self._faults(), self.engine.begin() as db:
+            db.exec_driver_sql(begin)
+            yield db
+
+    @contextmanager
+    def _faults(self) -> Iterator[None]:
         try:
-            with self.engine.begin() as db:
-                db.exec_driver_sql(begin)
-                yield db
+            yield
         except IntegrityError:
             raise
         except DBAPIError as error:

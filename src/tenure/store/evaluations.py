@@ -16,6 +16,7 @@ from tenure.store.rows import searchable
 
 _evaluations, _outcomes = tables.evaluations, tables.outcomes
 _OUTCOME: Decoder[Outcome] = Decoder(Outcome)
+_KEYS_AT_ONCE = 5000
 
 
 def begin(db: Connection, plan: Plan, summary: Summary) -> None:
@@ -45,6 +46,12 @@ def plan(db: Connection, evaluation: str) -> Plan:
     return decode(data, type=Plan)
 
 
+def summary(db: Connection, evaluation: str) -> Summary:
+    """As it was last concluded, or begun."""
+    query = select(_evaluations.c.summary).where(_evaluations.c.id == evaluation)
+    return decode(db.scalars(query).one(), type=Summary)
+
+
 def latest(db: Connection, limit: int, agent: str | None = None) -> list[Summary]:
     query = select(_evaluations.c.summary).order_by(_evaluations.c.started_at.desc()).limit(limit)
     if agent:
@@ -57,18 +64,51 @@ def outcomes(db: Connection, evaluation: str) -> list[Outcome]:
     return [_OUTCOME.decode(data) for data in db.scalars(query)]
 
 
-def add_outcomes(db: Connection, evaluation: str, found: Sequence[Outcome]) -> None:
-    """Each key counts once, whoever runs it: the first outcome stands."""
-    keys = _outcomes.c.key.in_([outcome.key for outcome in found])
-    query = select(_outcomes.c.key).where(_outcomes.c.evaluation == evaluation, keys)
-    taken = set(db.scalars(query))
+def outcomes_under(db: Connection, evaluation: str, keys: Sequence[str]) -> list[Outcome]:
+    query = select(_outcomes.c.data).where(_outcomes.c.evaluation == evaluation)
+    return [
+        _OUTCOME.decode(data)
+        for start in range(0, len(keys), _KEYS_AT_ONCE)
+        for data in db.scalars(
+            query.where(_outcomes.c.key.in_(keys[start : start + _KEYS_AT_ONCE]))
+        )
+    ]
+
+
+def add_outcomes(db: Connection, evaluation: str, found: Sequence[Outcome]) -> bool:
+    """Each key counts once, however often it is run. Says whether a result was overturned.
+
+    A failure stands over any other result, and a result over a fault. Otherwise the first stands.
+    """
+    stored = {o.key: o for o in outcomes_under(db, evaluation, [o.key for o in found])}
+    standing: dict[str, Outcome] = {}
+    for outcome in found:
+        rival = standing.get(outcome.key) or stored.get(outcome.key)
+        if rival is None or _weight(outcome) > _weight(rival):
+            standing[outcome.key] = outcome
+    if beaten := [key for key in standing if key in stored]:
+        own = _outcomes.c.evaluation == evaluation
+        db.execute(_outcomes.delete().where(own, _outcomes.c.key.in_(beaten)))
     rows = [
         {"evaluation": evaluation, "key": o.key, "fault": bool(o.fault), "data": to_json(o)}
-        for o in found
-        if o.key not in taken
+        for o in standing.values()
     ]
     if rows:
         db.execute(_outcomes.insert(), rows)
+    return any(not stored[key].fault for key in beaten)
+
+
+def _weight(outcome: Outcome) -> tuple[bool, bool]:
+    return outcome.failed, not outcome.fault
+
+
+def is_evidence(db: Connection, evaluation: str) -> bool:
+    query = select(_evaluations.c.evidence.is_not(None)).where(_evaluations.c.id == evaluation)
+    return bool(db.scalar(query))
+
+
+def forget_payments(db: Connection, evaluation: str) -> None:
+    db.execute(tables.payments.delete().where(tables.payments.c.evaluation == evaluation))
 
 
 def forget_faults(db: Connection, evaluation: str) -> None:

@@ -39,10 +39,10 @@ def last_setback(db: Connection, agent: str, fingerprint: str) -> Setback | None
     return max((decode(data, type=Setback) for data in found), key=lambda s: s.at, default=None)
 
 
-def set_back(db: Connection, agent: str, fingerprint: str, why: str) -> None:
-    put(
-        db, _setbacks, agent=agent, fingerprint=fingerprint, data=to_json(Setback(time.time(), why))
-    )
+def set_back(db: Connection, agent: str, fingerprint: str, why: str, not_before: float = 0) -> None:
+    """`not_before` keeps a machine whose clock is slow from dating it before what it takes back."""
+    setback = Setback(max(time.time(), not_before), why)
+    put(db, _setbacks, agent=agent, fingerprint=fingerprint, data=to_json(setback))
 
 
 def add_failure(db: Connection, agent: str, failure: Failure) -> bool:

@@ -11,12 +11,15 @@ from tenure.core.events import Driver, Event, Head, Status
 from tenure.core.run import Run
 from tenure.core.values import Value, to_json
 from tenure.store import tables
+from tenure.store.lane import change
 from tenure.store.rows import searchable
 
 _runs, _events = tables.runs, tables.events
 _EVENTS = Decoder(list[Event])
 _GOAL_SHOWN = 500
+PRUNED = "store.pruned"
 _IMPORTED = ~_runs.c.live & _runs.c.evaluation.is_(None)
+_ADD_EVENTS = _events.insert()
 _UPDATE = _runs.update().where(_runs.c.id == bindparam("run"), _runs.c.length == bindparam("had"))
 
 
@@ -42,17 +45,17 @@ def insert(db: Connection, runs: Sequence[Run]) -> None:
 
 def append(db: Connection, run: Run, saved: int) -> None:
     """Add the events after the first `saved`, unless another process has added its own."""
-    if not db.execute(_UPDATE, {"run": run.id, "had": saved, **_changing(run)}).rowcount:
+    if not change(db, _UPDATE, {"run": run.id, "had": saved, **_changing(run)}):
         raise BadInput(
             f"another process has gone on with {run.id}", next=f"tenure runs show {run.id}"
         )
-    db.execute(_events.insert(), _chunk(run, saved))
+    change(db, _ADD_EVENTS, _chunk(run, saved))
 
 
 def load(db: Connection, run_id: str) -> Run:
     head = db.scalar(select(_runs.c.data).where(_runs.c.id == searchable(run_id)))
     if head is None:
-        raise BadInput(f'there is no run "{run_id}"', next="tenure runs list")
+        raise BadInput(f'there is no run "{run_id}"{_if_pruned(db)}', next="tenure runs list")
     run = Run(decode(head, type=Head))
     catch_up(db, run)
     return run
@@ -94,6 +97,17 @@ def latest(
 
 def imported_ids(db: Connection, agent: str) -> set[str]:
     return set(db.scalars(select(_runs.c.id).where(_runs.c.agent == agent, _IMPORTED)))
+
+
+def day(at: float) -> str:
+    return time.strftime("%Y-%m-%d %H:%M", time.localtime(at))
+
+
+def _if_pruned(db: Connection) -> str:
+    log = tables.audit
+    details = db.scalars(select(log.c.detail).where(log.c.agent == "*", log.c.action == PRUNED))
+    before = max((decode(detail)["before"] for detail in details), default=None)
+    return "" if before is None else f". If it began before {day(before)}, it has been pruned"
 
 
 def _fixed(head: Head) -> dict[str, object]:

@@ -1,0 +1,1 @@
+"""Workers: how much sooner four finish than one, and what random kills cost."""

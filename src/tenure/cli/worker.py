@@ -1,0 +1,19 @@
+"""tenure worker"""
+
+import asyncio
+
+from tenure.app import workers
+from tenure.cli.progress import say
+from tenure.cli.shown import Shown, context
+
+
+def worker(*, concurrency: int = 8, folder: list[str] | None = None) -> Shown:
+    """Run the jobs of `tenure eval run --workers`, until stopped. It needs PostgreSQL.
+
+    Args:
+        concurrency: Runs under way at once on this worker.
+        folder: Where an agent's folder is on this machine: AGENT=FOLDER, which may be repeated,
+            or one FOLDER for every agent. The default is where it was declared.
+    """
+    asyncio.run(workers.work(context(), concurrency, folder or (), say))
+    return Shown({"stopped": True}, "The worker has stopped.\n")
