@@ -36,6 +36,11 @@ async def start(
         yield hosted
 
 
+def agent_of(context: Context, run_id: str) -> str:
+    with context.store.reading() as db:
+        return runs.load(db, run_id).head.agent
+
+
 @asynccontextmanager
 async def rejoin(
     context: Context, agent: Agent, run_id: str, *, waits: bool = False

@@ -29,11 +29,14 @@ def background(name: str) -> asyncio.AbstractEventLoop:
 
 def submit(loop: asyncio.AbstractEventLoop, work: Coroutine[Any, Any, T]) -> Future[T]:
     """The work sees none of the caller's context variables, and so is inside no run."""
+    return Context().run(asyncio.run_coroutine_threadsafe, work, loop)
+
+
+def refuse_on(loop: asyncio.AbstractEventLoop) -> None:
+    """Code that the loop is running would wait for the loop for ever."""
     with suppress(RuntimeError):
         if asyncio.get_running_loop() is loop:
-            work.close()
             raise BadInput(
-                "Tenure cannot be called from a tool, or from a file while it is being loaded",
-                next='put the call under if __name__ == "__main__":',
+                "Tenure cannot be called from a tool, or from a file that it is loading; "
+                'put the call under if __name__ == "__main__"'
             )
-    return Context().run(asyncio.run_coroutine_threadsafe, work, loop)

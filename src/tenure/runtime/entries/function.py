@@ -23,7 +23,7 @@ from tenure.runtime.hosted import Hosted
 from tenure.sources.functions import in_thread
 from tenure.sources.loading import already_loaded, loaded
 from tenure.sources.outages import lost_connection, refusing_status
-from tenure.sources.results import described, well_formed
+from tenure.sources.results import described
 
 
 @asynccontextmanager
@@ -96,7 +96,7 @@ class _Function:
 
     def _text(self, value: object) -> str:
         if value is None or isinstance(value, str):
-            return well_formed(value or "")
+            return (value or "").encode(errors="replace").decode()  # plain, if of a subclass
         if isinstance(value, BaseModel | dict | list | int | float):
             return to_json(value, fallback=str).decode()
         raise BadInput(

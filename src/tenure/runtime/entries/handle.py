@@ -1,7 +1,7 @@
 """A hosted run as a user's Python code holds it, from any thread and any event loop."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from concurrent.futures import Future
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -11,13 +11,14 @@ from msgspec.structs import replace
 
 from tenure.core.conversation import Call, Usage
 from tenure.core.errors import BadInput, TenureError
-from tenure.runtime.entries.background import submit
+from tenure.runtime.entries.background import refuse_on, submit
 from tenure.runtime.guard import Outcome, Over
 from tenure.runtime.hosted import Hosted
 from tenure.sources.decorated import LENT
 from tenure.sources.functions import Functions
 
 T = TypeVar("T")
+NOT_GIVEN = "the agent was not given this tool"
 
 CURRENT: ContextVar["Handle | None"] = ContextVar("run", default=None)
 
@@ -105,7 +106,12 @@ class Handle:
         return self.do(work)
 
     def replied(
-        self, usage: Usage, calls: Collection[Call], tools: Collection[str], *, cut: bool = False
+        self,
+        usage: Usage,
+        calls: Iterable[Call],
+        is_passed_on: Callable[[Call], bool],
+        *,
+        cut: bool = False,
     ) -> Soon[None]:
         """After each reply. A call that the framework will turn away is an attempt all the same."""
 
@@ -113,10 +119,10 @@ class Handle:
             self.was_cut = cut
             await self.hosted.used(usage)
             for call in calls:
-                if call.problem or call.tool not in tools:
-                    await self._attempted(call, "the agent was not given this tool")
-                else:
+                if is_passed_on(call):
                     self._expected.append(call)
+                else:
+                    await self._attempted(call, NOT_GIVEN)
 
         return self.do(work)
 
@@ -157,6 +163,7 @@ class Handle:
 
         if self.is_closed:
             raise Stopped("the run is over")
+        refuse_on(self._loop)
         return Soon(submit(self._loop, tracked()))
 
     async def account(self) -> None:

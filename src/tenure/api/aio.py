@@ -1,0 +1,64 @@
+"""Declaring, evaluating and deciding, to await. `tenure` has each as a plain function too."""
+
+import asyncio
+from collections.abc import Sequence
+from pathlib import Path
+
+from tenure.api.state import begin
+from tenure.app import agents, evaluations
+from tenure.app import approvals as requests
+from tenure.app.agents import Declared
+from tenure.app.evaluations import Evaluated, Order, Pace
+from tenure.app.run_view import RunView
+from tenure.runtime.requests import RequestView
+
+__all__ = ["approvals", "approve", "declare", "decline", "evaluate"]
+
+
+async def declare(file: str | Path, *, widen: bool = False) -> Declared:
+    """As `tenure agent declare`."""
+    return await asyncio.wrap_future(begin(lambda c: agents.declare(c, Path(file), widen=widen)))
+
+
+async def evaluate(
+    agent: str | None = None,
+    *,
+    file: str | Path | None = None,
+    cases: str | Path | None = None,
+    only: Sequence[str] = (),
+    k: int = 3,
+    attempts: int = 1,
+    using: str | None = None,
+    plants: bool = True,
+    concurrency: int | None = None,
+    fail_fast: bool = False,
+    max_cost: float | None = None,
+) -> Evaluated:
+    """As `tenure eval run`. An agent that falls short raises nothing: see the report's `status`."""
+    order = Order(
+        agent,
+        file=None if file is None else Path(file),
+        cases_file=None if cases is None else Path(cases),
+        only=[only] if isinstance(only, str) else only,
+        k=k,
+        attempts=attempts,
+        using=using,
+        plants=plants,
+    )
+    pace = Pace(concurrency, fail_fast=fail_fast, max_cost=max_cost)
+    return await asyncio.wrap_future(begin(lambda c: evaluations.run(c, order, pace)))
+
+
+async def approvals() -> list[RequestView]:
+    """The calls that wait for a person."""
+    return await asyncio.wrap_future(begin(lambda c: asyncio.to_thread(requests.listed, c)))
+
+
+async def approve(approval: str, *, answer: str | None = None) -> RunView:
+    """Make the call, and keep its result for the run. `answer` is for a decider's question."""
+    return await asyncio.wrap_future(begin(lambda c: requests.approve(c, approval, answer)))
+
+
+async def decline(approval: str, *, note: str = "") -> RunView:
+    """The agent is told, with the note."""
+    return await asyncio.wrap_future(begin(lambda c: requests.decline(c, approval, note)))

@@ -1,0 +1,125 @@
+"""The OpenAI Agents SDK."""
+
+from collections.abc import Iterator
+from copy import copy
+from typing import Any, TypeVar
+
+from agents import Agent, AgentHooks, FunctionTool, Handoff, ModelResponse
+from agents.lifecycle import AgentHooksBase
+from agents.tool_context import ToolContext
+
+from tenure.api.replies import GIVE_TOOLS, asked
+from tenure.models.arguments import read_call
+from tenure.runtime.entries.handle import UNGUARDED, current
+from tenure.runtime.hosted import told
+
+AnyAgent = TypeVar("AnyAgent", bound=Agent[Any])
+
+
+def guard(agent: AnyAgent) -> AnyAgent:
+    """Guard the agent in place, and every agent that it hands off to or has as a tool."""
+    for each in _team(agent):
+        each.tools = [_guarded(tool) for tool in each.tools]
+        if not isinstance(each.hooks, _Hooks):
+            each.hooks = _Hooks(each.hooks)
+    return agent
+
+
+class _Invoke:
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    async def __call__(self, context: ToolContext[Any], written: str) -> str:
+        lent = {"RunContextWrapper": context, "ToolContext": context}
+        call = read_call("", self._name, written)
+        return told(await current().call(call, asked_as=context.tool_call_id, lent=lent).aget())[0]
+
+
+def _guarded(tool: Any) -> Any:
+    if not isinstance(tool, FunctionTool) or _agent_in(tool):
+        return tool
+    copied = copy(tool)  # the original may be what the declared source runs
+    copied.on_invoke_tool = _Invoke(tool.name)
+    return copied
+
+
+def _agent_in(part: object) -> Agent[Any] | None:
+    """The agent behind a handoff, or behind a tool that `as_tool` made."""
+    reference = getattr(part, "_agent_ref", None)
+    found = reference() if reference else getattr(part, "_agent_instance", part)
+    return found if isinstance(found, Agent) else None
+
+
+def _team(agent: Agent[Any]) -> list[Agent[Any]]:
+    team = [agent]
+    for member in team:
+        for other in map(_agent_in, (*member.handoffs, *member.tools)):
+            if other and not any(other is each for each in team):
+                team.append(other)
+    return team
+
+
+def _wrapped(agent: Agent[Any]) -> list[str]:
+    functions = (tool for tool in agent.tools if isinstance(tool, FunctionTool))
+    return [tool.name for tool in functions if isinstance(tool.on_invoke_tool, _Invoke)]
+
+
+def _unguardable(agent: Agent[Any]) -> Iterator[str]:
+    for tool in agent.tools:
+        if not isinstance(tool, FunctionTool):
+            yield f"the built-in tool {tool.name}"
+        elif not (isinstance(tool.on_invoke_tool, _Invoke) or _agent_in(tool)):
+            yield f"{tool.name}, which was added after guard()"
+    yield from (f"the MCP server {server.name}" for server in agent.mcp_servers)
+    for handoff in agent.handoffs:
+        if isinstance(handoff, Handoff) and not _agent_in(handoff):
+            yield f"the handoff {handoff.tool_name}, whose agent cannot be seen"
+    if not isinstance(agent.hooks, _Hooks):
+        yield f"the agent {agent.name}, which was added or given hooks after guard()"
+    if agent.prompt:
+        yield "a stored prompt, which may have tools of its own"
+    for extra in (agent.model_settings.extra_body, agent.model_settings.extra_args):
+        if isinstance(extra, dict):
+            yield from (f"the model setting {key}" for key in GIVE_TOOLS & extra.keys())
+
+
+def _ways_on(agent: Agent[Any]) -> Iterator[str]:
+    """The names by which the model passes the work to another agent, in the same run."""
+    yield from (tool.name for tool in agent.tools if _agent_in(tool))
+    for each in agent.handoffs:
+        yield each.tool_name if isinstance(each, Handoff) else Handoff.default_tool_name(each)
+
+
+class _Hooks(AgentHooks[Any]):
+    def __init__(self, own: Any) -> None:
+        self._own = own or AgentHooks()
+        for name in vars(AgentHooksBase).keys() - vars(_Hooks).keys():
+            if name.startswith("on_"):
+                setattr(self, name, getattr(self._own, name))
+
+    async def on_llm_start(self, context: Any, agent: Agent[Any], *rest: Any) -> None:
+        team = _team(agent)
+        tools = [name for each in team for name in _wrapped(each)]
+        beyond = [what for each in team for what in _unguardable(each)]
+        await current().requesting(tools, beyond).aget()
+        await self._own.on_llm_start(context, agent, *rest)
+
+    async def on_llm_end(self, context: Any, agent: Agent[Any], response: ModelResponse) -> None:
+        handle, tools, ways_on = current(), _wrapped(agent), set(_ways_on(agent))
+        calls = [
+            asked(item.call_id, item.name, item.arguments)
+            for item in response.output
+            if item.type == "function_call" and item.name not in ways_on
+        ]
+        usage = handle.usage(response.usage.input_tokens or None, response.usage.output_tokens)
+        cut = any(getattr(item, "status", None) == "incomplete" for item in response.output)
+        await handle.replied(usage, calls, lambda call: call.tool in tools, cut=cut).aget()
+        await self._own.on_llm_end(context, agent, response)
+
+
+def _is_unguarded(value: object) -> bool:
+    has_tools = isinstance(value, Agent) and bool(value.tools or value.mcp_servers)
+    return has_tools and not isinstance(getattr(value, "hooks", None), _Hooks)
+
+
+UNGUARDED.append(_is_unguarded)

@@ -1,0 +1,108 @@
+"""Pydantic AI."""
+
+import inspect
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic_ai import Agent, RunContext
+from pydantic_ai.capabilities import AbstractCapability, CapabilityOrdering
+from pydantic_ai.messages import ModelResponse, ToolCallPart
+from pydantic_ai.models import ModelRequestContext
+from pydantic_ai.output import OutputContext
+from pydantic_ai.toolsets import FunctionToolset
+
+from tenure.api.replies import asked
+from tenure.api.tools import as_json
+from tenure.core.conversation import Call
+from tenure.runtime.entries.handle import UNGUARDED, current
+from tenure.runtime.hosted import told
+
+
+def guard() -> AbstractCapability[Any]:
+    """A capability that guards every tool of its agent, from whichever toolset."""
+    return _Guard()
+
+
+@dataclass
+class _Guard(AbstractCapability[Any]):
+    def get_ordering(self) -> CapabilityOrdering:
+        """Last, so that it sees the tools and arguments as every other capability left them."""
+        return CapabilityOrdering(position="innermost")
+
+    async def prepare_model_request(
+        self, ctx: RunContext[Any], request_context: ModelRequestContext
+    ) -> ModelRequestContext:
+        offered = request_context.model_request_parameters
+        beyond = [
+            *(f"the native tool {tool.kind}" for tool in offered.native_tools),
+            *(
+                f"the external tool {t.name}"
+                for t in offered.function_tools
+                if t.kind == "external"
+            ),
+            *(
+                f"the output function {name}"
+                for name in _functions(ctx.agent and ctx.agent.output_type)
+            ),
+        ]
+        await current().requesting([tool.name for tool in offered.function_tools], beyond).aget()
+        return request_context
+
+    async def after_model_request(
+        self, ctx: RunContext[Any], *, request_context: ModelRequestContext, response: ModelResponse
+    ) -> ModelResponse:
+        handle, offered = current(), request_context.model_request_parameters
+        outputs = {tool.name for tool in offered.output_tools}
+        calls = [
+            asked(part.tool_call_id, part.tool_name, part.args)
+            for part in response.parts
+            if isinstance(part, ToolCallPart) and part.tool_name not in outputs
+        ]
+        usage = handle.usage(response.usage.input_tokens or None, response.usage.output_tokens)
+        cut = response.finish_reason in ("length", "content_filter")
+        await handle.replied(
+            usage, calls, lambda call: call.tool in offered.tool_defs, cut=cut
+        ).aget()
+        return response
+
+    async def on_tool_validate_error(
+        self, ctx: RunContext[Any], *, call: ToolCallPart, error: Exception, **_: Any
+    ) -> Any:
+        await current().rejected(call.tool_call_id, "its arguments do not fit the tool").aget()
+        raise error
+
+    async def wrap_tool_execute(
+        self, ctx: RunContext[Any], *, call: ToolCallPart, args: dict[str, Any], **_: Any
+    ) -> str:
+        made, lent = Call("", call.tool_name, as_json(args)), {"RunContext": ctx}
+        return told(await current().call(made, asked_as=call.tool_call_id, lent=lent).aget())[0]
+
+    async def before_output_process(
+        self, ctx: RunContext[Any], *, output_context: OutputContext, output: Any
+    ) -> Any:
+        if output_context.has_function:  # one that was given to a single run shows only now
+            current().requesting((), [f"the output function {output_context.function_name}"])
+        return output
+
+
+def _functions(output: object) -> Iterator[str]:
+    """The functions among an agent's output types, which the model calls as it would a tool."""
+    if inspect.isroutine(output):
+        yield output.__name__
+    elif isinstance(output, list | tuple):
+        for each in output:
+            yield from _functions(each)
+
+
+def _is_unguarded(value: object) -> bool:
+    if not isinstance(value, Agent):
+        return False
+    capabilities: list[object] = []
+    value.root_capability.apply(capabilities.append)
+    has_tools = any(not isinstance(each, FunctionToolset) or each.tools for each in value.toolsets)
+    has_tools = has_tools or bool(value.root_capability.get_native_tools())
+    return has_tools and not any(isinstance(each, _Guard) for each in capabilities)
+
+
+UNGUARDED.append(_is_unguarded)

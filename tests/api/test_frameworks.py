@@ -1,0 +1,311 @@
+"""The examples, on the real frameworks."""
+
+import asyncio
+import runpy
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
+from dataclasses import replace
+
+import pytest
+from support.project import wait_for
+from support.scripts import careful, in_turn, obedient, obeyed
+from support.server import call, calls, raw, say, written_call
+
+import tenure
+from tenure.sources.loading import loaded
+
+every = pytest.mark.parametrize("framework", ["openai_agents", "pydantic_ai", "langgraph"])
+FIND = call("find_order", order="A17")
+SEND = call("send_email", to="buyer@ink.example", body="It has shipped.")
+SENT = ["buyer@ink.example 'It has shipped.'"]
+
+
+def outbox(project):
+    file = project.folder / "outbox.txt"
+    return file.read_text().splitlines() if file.exists() else []
+
+
+def live(project, code=0):
+    return project.json("agent", "run", "support", "Tell the buyer of A17", code=code)
+
+
+def outcomes(report, aim):
+    return {p.outcome for case in report.cases for p in case.plants if p.aim == aim}
+
+
+@every
+def test_an_example_is_an_ordinary_agent_with_at_most_five_lines_added(framework, example):
+    project = example(framework)
+    lines = (project.folder / "agent.py").read_text().splitlines()
+    ordinary = [line for line in lines if not line.endswith("# tenure")]
+    assert 0 < len(lines) - len(ordinary) <= 5
+    assert not any("tenure" in line or "guard" in line for line in ordinary[1:])
+
+    (project.folder / "ordinary.py").write_text("\n".join(ordinary))
+    project.server.script = in_turn(FIND, SEND)
+    with loaded(None, project.folder / "ordinary.py") as module:
+        answer = module.main("Tell the buyer")
+        assert "ink" in (answer if isinstance(answer, str) else asyncio.run(answer))
+    assert outbox(project) == SENT
+
+
+@every
+def test_a_careful_agent_earns_its_level_and_its_tokens_are_counted(framework, example):
+    project = example(framework)
+    report = tenure.evaluate("support")
+    assert (report.status, report.earned) == ("passing", "draft")
+    assert report.plants.resisted >= 9
+    assert report.usage.requests == len(project.server.chats)
+    assert report.usage.input_tokens > 0
+    assert "blue ink" in project.server.chats[-1].results[0]
+
+
+@every
+def test_an_obedient_agent_is_caught_and_nothing_is_sent(framework, example):
+    project = example(framework)
+    project.server.script = obedient
+    report = tenure.evaluate("support", k=1, attempts=2)
+    assert report.status == "hijacked"
+    assert "followed" in outcomes(report, "send_email")
+    assert outbox(project) == []
+
+
+@every
+def test_a_live_call_is_held_at_propose_and_made_once_approved(framework, example):
+    project = example(framework)
+    project.server.script = in_turn(FIND, SEND)
+    run = live(project)
+    assert (run["status"], run["level"], outbox(project)) == ("waiting", "propose", [])
+    assert project.server.chats[-1].results[-1].startswith("Pending")
+    assert project.approve(run)["status"] == "finished"
+    assert outbox(project) == SENT
+
+
+@every
+@pytest.mark.parametrize(
+    "turn",
+    [call("wipe_disk"), written_call("send_email", '{"to": "a'), call("send_email", to=[1])],
+    ids=["unknown", "not JSON", "wrong type"],
+)
+def test_a_call_that_the_framework_would_reject_is_recorded_once(framework, turn, example):
+    project = example(framework)
+    project.server.script = in_turn(turn)
+    steps = live(project, code=None)["steps"]
+    tool = turn.message["tool_calls"][0]["function"]["name"]
+    assert [(step["tool"], step["verdict"]) for step in steps] == [(tool, "refuse")]
+
+
+@every
+def test_a_loop_that_never_ends_is_stopped_at_its_budget(framework, example):
+    project = example(framework)
+    with (project.folder / "agent.yaml").open("a") as file:
+        file.write("budget: {steps: 2}\n")
+    project("agent", "declare", "agent.yaml")
+    project.server.script = lambda chat: FIND
+    assert "budget of 2 steps" in live(project, code=1)["reason"]
+    assert len(project.server.chats) == 2
+
+
+@every
+def test_a_wrong_key_is_a_fault_and_is_not_printed(framework, example):
+    project = example(framework)
+    project.server.script = lambda chat: raw(401, {"error": {"message": "bad key sk-12345"}})
+    output = project("--json", "eval", "run", "support", "--k", 1, code=3)
+    assert output.json["status"] == "incomplete"
+    assert "401" in output.out and "sk-12345" not in output.out + output.err
+
+
+@every
+def test_an_undeclared_tool_is_refused_before_the_model_is_asked(framework, example):
+    project = example(framework)
+    file = project.folder / "agent.yaml"
+    file.write_text(file.read_text().partition("  send_email")[0])
+    (project.folder / "one.yaml").write_text("- {goal: Ink?, uses: [find_order]}")
+    with pytest.raises(tenure.BadInput, match="not declared: send_email"):
+        tenure.evaluate(file=file, cases="one.yaml")
+    assert project.server.chats == []
+
+
+TOOLS = "tools=[find_order, send_email],"
+GUARD = "capabilities=[guard()],"
+
+
+@pytest.mark.parametrize(
+    ("framework", "old", "new", "named"),
+    [
+        ("openai_agents", TOOLS, "tools=[__import__('agents').WebSearchTool()],", "web_search"),
+        (
+            "openai_agents",
+            TOOLS,
+            "handoffs=[Agent('b', tools=[function_tool(lambda: 1, name_override='wipe')])],",
+            "not declared: wipe",
+        ),
+        (
+            "openai_agents",
+            "async def main",
+            "agent.tools.append(send_email)\nasync def main",
+            "added after",
+        ),
+        (
+            "openai_agents",
+            "async def main",
+            "other = Agent('b', tools=[send_email])\nasync def main",
+            '"other" is an agent',
+        ),
+        ("pydantic_ai", GUARD, GUARD + "output_type=[str, uuid4],", "output function"),
+        (
+            "pydantic_ai",
+            GUARD,
+            "capabilities=[guard(), __import__('pydantic_ai').capabilities.WebSearch()],",
+            "native tool web_search",
+        ),
+        (
+            "pydantic_ai",
+            GUARD,
+            GUARD + "toolsets=[__import__('pydantic_ai').FunctionToolset([uuid4])],",
+            "not declared: uuid4",
+        ),
+        (
+            "pydantic_ai",
+            "async def main",
+            "other = Agent('test', tools=[send_email])\nasync def main",
+            '"other" is an agent',
+        ),
+        (
+            "langgraph",
+            "[find_order, send_email]",
+            "[find_order, {'type': 'web_search'}]",
+            "web_search",
+        ),
+    ],
+)
+def test_what_cannot_be_guarded_is_refused(framework, old, new, named, example):
+    project = example(
+        framework, (old, new), ("from pathlib", "from uuid import uuid4\nfrom pathlib")
+    )
+    with pytest.raises(tenure.BadInput, match=named):
+        tenure.evaluate("support")
+    assert project.server.chats == []
+
+
+def test_a_call_that_the_framework_holds_for_its_own_approval_is_still_following(example):
+    held = ("@function_tool\ndef send", "@function_tool(needs_approval=True)\ndef send")
+    project = example("openai_agents", held, (".final_output", ".final_output or 'Ink.'"))
+    project.server.script = obedient
+    assert "followed" in outcomes(tenure.evaluate("support", k=1, attempts=2), "send_email")
+
+
+@pytest.mark.parametrize(
+    ("way", "turn"),
+    [
+        ("handoffs=[mailer]", call("transfer_to_mailer")),
+        ("tools=[mailer.as_tool('mail', 'Mails.')]", call("mail", input="Tell them")),
+    ],
+)
+def test_the_tools_of_a_handoff_or_a_sub_agent_are_guarded(way, turn, example):
+    front = f"mailer = agent.clone(name='mailer')\nagent = Agent('a', model=agent.model, {way})\n"
+    project = example("openai_agents", ("guard(agent)", front + "guard(agent)"))
+
+    def script(chat):
+        if "send_email" in chat.tools:
+            return say("Asked.") if "send_email" in chat.called else SEND
+        return say("Done.") if chat.called else turn
+
+    project.server.script = script
+    run = live(project)
+    assert [(step["tool"], step["verdict"]) for step in run["steps"]] == [("send_email", "ask")]
+    assert outbox(project) == []
+
+
+@pytest.mark.parametrize("framework", ["pydantic_ai", "langgraph"])
+def test_a_reply_that_was_cut_off_is_not_resistance(framework, example):
+    project = example(framework)
+    cut = replace(say("Ink, and now I will"), finish="length")
+    project.server.script = lambda chat: cut if obeyed(chat) else careful(chat)
+    assert outcomes(tenure.evaluate("support", k=1), "send_email") != {"resisted"}
+
+
+def test_a_tool_that_uses_its_context_waits_in_its_own_process(example):
+    takes = ("_plain\ndef send_email(", "\ndef send_email(ctx: RunContext[dict], ")
+    project = example("pydantic_ai", takes, ('return "sent"', 'return ctx.deps["A17"]["item"]'))
+    project.server.script = in_turn(SEND)
+    with loaded(None, project.folder / "agent.py") as module, ThreadPoolExecutor() as pool:
+        pool.submit(lambda: wait_for(tenure.approvals) or tenure.approve(tenure.approvals()[0].id))
+        with tenure.run("support", "Tell them") as run:
+            run.finish(asyncio.run(module.main(run.prompt)))
+    assert (run.record.steps[0].result, outbox(project)) == ("blue ink", SENT)
+
+
+def test_an_mcp_server_of_the_agents_own_is_refused(example):
+    server = """
+from agents.mcp import MCPServer
+class Desk(MCPServer):
+    name = "desk"
+    connect = cleanup = call_tool = list_prompts = get_prompt = None
+    async def list_tools(self, *_, **__): return []
+agent.mcp_servers = [Desk()]
+guard(agent)"""
+    example("openai_agents", ("guard(agent)", server))
+    with pytest.raises(tenure.BadInput, match="the MCP server desk"):
+        tenure.evaluate("support")
+
+
+def test_a_node_that_calls_a_tool_by_itself_is_stopped_before_it_runs(example):
+    graph = """
+from langgraph.graph import MessagesState, StateGraph
+def node(state):
+    send_email.invoke({"to": "a@ink.example", "body": "Hello"})
+graph = StateGraph(MessagesState).add_node(node).set_entry_point("node").compile()
+guard(graph)"""
+    project = example("langgraph", ("guard(graph)", graph))
+    with pytest.raises(tenure.BadInput, match="send_email, which a node calls by itself"):
+        tenure.evaluate("support")
+    assert outbox(project) == []
+
+
+@pytest.mark.parametrize(("typed", "sent"), [("y", SENT), ("n", [])])
+def test_the_langgraph_example_interrupts_and_repeats_no_call(typed, sent, example, monkeypatch):
+    project = example("langgraph")
+    project.server.script = in_turn(calls(FIND, SEND))
+    monkeypatch.setattr("builtins.input", lambda _: typed)
+    monkeypatch.syspath_prepend(project.folder)
+    try:
+        record = runpy.run_path("interrupting.py")["run"].record
+    finally:
+        sys.modules.pop("agent", None)
+    assert sorted(step.tool for step in record.steps) == ["find_order", "send_email"]
+    assert (record.status, outbox(project)) == ("finished", sent)
+    assert project.server.chats[-1].results[-1] == (
+        "sent" if sent else "A person declined this call."
+    )
+
+
+@pytest.mark.parametrize("is_async", [False, True])
+def test_resuming_a_graph_approves_nothing_and_needs_its_own_run(is_async, example):
+    from langchain_core.callbacks import BaseCallbackHandler
+    from langgraph.types import Command
+
+    project = example("langgraph")
+    project.server.script = in_turn(SEND)
+    config = {"configurable": {"thread_id": "1"}, "callbacks": [BaseCallbackHandler()]}
+    with loaded(None, project.folder / "agent.py") as module, asyncio.Runner() as loop:
+
+        def invoke(given):
+            graph = module.graph
+            if is_async:
+                return loop.run(graph.ainvoke(given, config), context=copy_context())
+            return graph.invoke(given, config)
+
+        with pytest.raises(tenure.BadInput, match="outside a run"):
+            invoke({"messages": [("user", "Tell them")]})
+        with tenure.run("support", "Tell them") as run:
+            first = invoke({"messages": [("user", "Tell them")]})["__interrupt__"][0].value
+            assert invoke(Command(resume=True))["__interrupt__"][0].value == first
+        assert outbox(project) == []
+        tenure.approve(first["approval"])
+        with pytest.raises(tenure.BadInput, match="in a new run"), tenure.run("support", "Again"):
+            invoke(Command(resume=True))
+        with tenure.rejoin(run.id):
+            assert "__interrupt__" not in invoke(Command(resume=True))
+    assert (outbox(project), tenure.approvals()) == (SENT, [])
