@@ -1,7 +1,7 @@
 """From arguments to an exit code."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, redirect_stdout
 
 from cyclopts import CycloptsError
@@ -12,12 +12,12 @@ from tenure.cli.shown import Exit, Shown
 from tenure.core.errors import BadInput, TenureError
 
 
-def dispatch(arguments: Sequence[str]) -> int:
+def dispatch(arguments: Sequence[str], on_loaded: Callable[[], None]) -> int:
     end = arguments.index("--") if "--" in arguments else len(arguments)
     as_json = "--json" in arguments[:end]
     tokens = [each for each in arguments[:end] if each != "--json"] + list(arguments[end:])
     try:
-        result = _call(tokens, as_json)
+        result = _call(tokens, as_json, on_loaded)
     except TenureError as error:
         shown.fail(str(error), error.next, as_json)
         return Exit.BAD_INPUT if isinstance(error, BadInput) else Exit.INCOMPLETE
@@ -30,7 +30,7 @@ def dispatch(arguments: Sequence[str]) -> int:
     return result.code
 
 
-def _call(tokens: list[str], as_json: bool) -> Shown | None:
+def _call(tokens: list[str], as_json: bool, on_loaded: Callable[[], None]) -> Shown | None:
     try:
         " ".join(tokens).encode()
         command, bound, _ = app.parse_args(tokens, print_error=False, exit_on_error=False)
@@ -39,6 +39,7 @@ def _call(tokens: list[str], as_json: bool) -> Shown | None:
     except CycloptsError as error:
         asking = " ".join(["tenure", *(error.command_chain or ()), "--help"])
         raise BadInput(str(error), next=asking) from None
+    on_loaded()
     with ExitStack() as stack:
         shown.session = shown.Session(as_json, stack, sys.stdout)
         if command.__module__.startswith("tenure."):

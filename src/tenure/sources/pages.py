@@ -83,8 +83,10 @@ class Pages:
             return Prepared(fail, fail, target=name, preview=failure.text)
 
     async def _find(self, view: View, typed: str, name: str) -> str:
-        # That a file opens does not prove its spelling where letter case is ignored, so each
-        # name is looked up in the listing once.
+        # That a file opens does not prove its spelling where letter case is ignored, so the
+        # name must have been in a listing. One listing serves for all the pages that it names.
+        if not self._spelled_right:
+            self._spelled_right.update(self._folder.names())
         if name in self._spelled_right and await view.is_published(name):
             return name
         found = await view.find(name) or (await view.find(typed) if typed != name else None)
