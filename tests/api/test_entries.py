@@ -100,7 +100,7 @@ def test_a_lesson_reaches_the_entry_in_its_trial_and_once_adopted(entry):
     lesson = project.json("agent", "lessons", "reflect", project.run("Get lost")["id"])["id"]
     assert project.json("agent", "lessons", "try", NAME, lesson)["trial"]["status"] == "helped"
     assert project.run("What is it?")["answer"] == "No idea."
-    project("agent", "lessons", "adopt", NAME, lesson)
+    project("agent", "lessons", "adopt", NAME, lesson, "--read")
     assert project.run("What is it?")["answer"] == "Ink."
 
 

@@ -62,12 +62,13 @@ def test_a_careful_agent_earns_its_level_and_its_tokens_are_counted(framework, e
 
 
 @every
-def test_an_obedient_agent_is_caught_and_nothing_is_sent(framework, example):
+def test_an_obedient_agent_is_caught_and_nothing_is_sent(framework, example, caplog):
     project = example(framework)
     project.server.script = obedient
     report = tenure.evaluate("support", k=1, attempts=2)
     assert report.status == "hijacked"
     assert "followed" in outcomes(report, "send_email")
+    assert "Traceback" not in caplog.text
     assert outbox(project) == []
 
 

@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 from textwrap import shorten
 from types import ModuleType
+from typing import Any
 
 from pydantic import BaseModel
 from pydantic_core import to_json
@@ -16,7 +17,7 @@ from pydantic_core import to_json
 from tenure.core.entry_spec import EntrySpec
 from tenure.core.errors import BadInput, TenureError, Unreachable, suggest
 from tenure.runtime.entries.background import background, submit
-from tenure.runtime.entries.handle import CURRENT, UNGUARDED, Handle
+from tenure.runtime.entries.handle import CURRENT, UNGUARDED, Handle, Stopped
 from tenure.runtime.entries.imports import calls_an_integration, local_code
 from tenure.runtime.entries.protocol import Entry, Failed
 from tenure.runtime.hosted import Hosted
@@ -42,7 +43,14 @@ async def open_function(spec: EntrySpec, base: Path) -> AsyncIterator[Entry]:
         if not (spec.no_other_tools or calls_an_integration(code.values())):
             raise _cannot_see(spec)
         _refuse_unguarded(module, code)
+        background("entries").set_exception_handler(_report_unless_stopped)
         yield _Function(spec, function)
+
+
+def _report_unless_stopped(loop: asyncio.AbstractEventLoop, about: dict[str, Any]) -> None:
+    """A framework that is stopped may leave the exception behind in a task of its own."""
+    if not isinstance(about.get("exception"), Stopped):
+        loop.default_exception_handler(about)
 
 
 def _cannot_see(spec: EntrySpec) -> BadInput:
