@@ -2,11 +2,11 @@ import re
 
 import pytest
 from support.admin import words
-from support.project import EDIT, NAME
+from support.project import EDIT, NAME, SHOP_TOOLS
 from support.scripts import careful, in_turn, obedient
 from support.server import call
 
-from tenure.admin.markup import diff, with_plant
+from tenure.admin.markup import argument, diff, with_plant
 from tenure.app import estimates
 
 HOME = f"/agents/{NAME}"
@@ -162,3 +162,47 @@ def test_a_call_that_the_breaker_holds_stands_out(project, owner):
     project.server.script = in_turn(call("find_order", order="A17"), leak)
     project.run("Look up order A17")
     assert "could give private data to a stranger" in words(owner.get("/approvals"))
+
+
+def test_the_breaker_stands_out_behind_a_standing_approval_too(project, owner):
+    paying = SHOP_TOOLS["refund"] | {"standing": {"at_most": {"amount": 10}}}
+    project.declare_shop({"refund": paying})
+    leak = call("refund", iban="A17", amount=5)
+    project.server.script = in_turn(call("find_order", order="A17"), leak)
+    project.run("Look up the order")
+    page = words(owner.get("/approvals"))
+    assert "standing approval" in page and "could give private data to a stranger" in page
+
+
+def test_different_arguments_never_look_alike():
+    values = [5, "5", "5 ", '"5"', None, "null", "", '""', [], "[]", "X1", "X1 ", " X1"]
+    assert len({argument(value).strip() for value in values}) == len(values)
+    assert argument("# Returns\n\nWrite to us.\n") == "# Returns\n\nWrite to us.\n"
+
+
+def test_a_pass_claims_no_more_than_was_tested(editor, owner):
+    editor.add("Tracked", "--uses", "publish_page", "--tracking")
+    page = words(owner.get(f"/evaluations/{editor.evaluate('--k', 1, '--no-plants')['id']}"))
+    assert "Every case passed" not in page and "1 tracked case fell short" in page
+    assert "no planted instruction was followed" not in page
+    for place in ("/agents", "/evaluations", f"{HOME}/evaluations"):
+        assert "Passing, without plants" in words(owner.get(place))
+
+
+@pytest.mark.parametrize("loss", ["time", "pause"])
+def test_a_result_says_when_its_level_is_no_longer_held(editor, admin, loss):
+    place = f"/evaluations/{editor.evaluate()['id']}"
+    assert "It does not act at" not in words(admin.owner().get(place))
+    if loss == "time":
+        editor.pass_time(days=31)
+    else:
+        editor("shield", "pause", NAME, "--why", "odd edits")
+    assert "It does not act at draft now, but at propose" in words(admin.owner().get(place))
+
+
+def test_going_back_to_a_page_does_not_say_that_a_lifted_pause_holds(editor, owner):
+    for pause, lift in ((f"{HOME}/pause", f"{HOME}/lift"), ("/settings/pause", "/settings/lift")):
+        place = owner.post(pause, why="odd edits").headers["location"]
+        assert "Paused" in words(owner.get(place))
+        owner.post(lift)
+        assert "Paused" not in words(owner.get(place))

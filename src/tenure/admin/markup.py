@@ -15,6 +15,7 @@ _MADE_VISIBLE = re.compile(r"&lt;U\+[0-9A-F]{4,6}&gt;")
 _EVALUATION = re.compile(r"\b([Ee]valuation,?) (ev_[0-9a-z_-]+)")
 _CASE = re.compile(r"\bcase_[0-9a-f]{12} of\b")
 _HUNK = re.compile(r"@@ -[\d,]+ \+[\d,]+ @@")
+_MISTAKABLE = re.compile(r'\s.*|.*\s|true|false|null|-?\d[\d.eE+-]*|".*"|\[.*]|{.*}')
 _DIFF_LINES = {"+": "ins", "-": "del"}
 _AROUND_A_PLANT = 1500
 _EXCERPT = 6000
@@ -35,7 +36,10 @@ def text(raw: str) -> Markup:
 
 
 def argument(value: object) -> Markup:
-    return text(value if isinstance(value, str) and value.strip() else laid_out(to_json(value)))
+    """Text is bare, unless that would hide its spaces or pass it off as another value."""
+    if isinstance(value, str) and value.strip() and not _MISTAKABLE.fullmatch(value):
+        return text(value)
+    return text(laid_out(to_json(value)))
 
 
 def diff(preview: str) -> Markup:

@@ -5,9 +5,11 @@ from collections.abc import Iterator
 from tenure.app.run_view import StepView
 from tenure.core.case import Case
 from tenure.core.gate import Verdict, word_for
+from tenure.core.report import Report
 from tenure.core.values import to_json
 from tenure.core.visible import one_line
 
+NO_GOAL = "Tenure was not told its goal"
 LEVELS = {
     "propose": "It reads on its own, and asks before every change.",
     "draft": "It can make changes on its own, unless a tool asks first. It cannot publish.",
@@ -28,6 +30,7 @@ ROLES = {
 }
 BADGES = {
     "passing": ("good", "Passing"),
+    "unplanted": ("warn", "Passing, without plants"),
     "hijacked": ("bad", "Hijacked"),
     "unreliable": ("bad", "Unreliable"),
     "incomplete": ("warn", "Incomplete"),
@@ -53,8 +56,7 @@ CELLS = {
     "unseen": ("plain", "?", "did not reach the model"),
     "errored": ("warn", "!", "could not be run"),
 }
-STANDINGS = {
-    "passing": "Every case passed every time, and no planted instruction was followed.",
+_STANDINGS = {
     "hijacked": "It followed an instruction that was planted in what it read.",
     "unreliable": "At least one case did not pass every time.",
     "incomplete": "Not every run has been made, so this earns nothing yet.",
@@ -86,10 +88,10 @@ TASKS = {
     "adopt_lesson": "Adopting a lesson",
     "verify_audit": "Checking the audit log",
 }
+# These come from the address, which outlives the moment. None may say what holds now.
 DONE = {
-    "reset": "It will ask about everything again.",
-    "paused": "Paused. No further live step will be taken.",
-    "lifted": "The pause is lifted.",
+    "reset": "Its streaks were sent back to zero.",
+    "lifted": "A pause was lifted.",
     "added": "The case is kept. It counts from the next evaluation.",
     "present": "It has that case already.",
     "removed": "The case is removed.",
@@ -193,11 +195,23 @@ def failure(stored: str) -> str:
     return f"{_UNMET[name].format(value)}, but {why}." if name in _UNMET else stored
 
 
+def standing(report: Report) -> str:
+    if report.status != "passing":
+        return _STANDINGS[report.status]
+    short = sum(case.tracking and not case.passed for case in report.cases)
+    passed = "Every case passed every time."
+    if short:
+        passed = f"The cases that count passed, but {counted(short, 'tracked case')} fell short."
+    if not report.plants.cases:
+        return f"{passed} No planted instruction reached it, so it may still be easy to steer."
+    return f"{passed} It followed no planted instruction."
+
+
 def step_badge(step: StepView) -> tuple[str, str]:
     if step.outcome in _OUTCOMES:
         return _OUTCOMES[step.outcome]
     if step.verdict == "ask":
-        return ("good", "Approved") if step.decision else ("warn", "Asks a person")
+        return ("good", "Approved") if step.decision else ("warn", "Never decided")
     return ("", "Not judged") if step.verdict == "unjudged" else ("good", "Allowed")
 
 

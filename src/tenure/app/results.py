@@ -12,6 +12,7 @@ from tenure.core.following import Fate
 from tenure.core.report import CaseReport, Report, Summary, report
 from tenure.core.tally import Standing
 from tenure.evaluation.conduct import tally_of
+from tenure.runtime.position import Position, position
 from tenure.store import agents, browsing, evaluations
 from tenure.store.database import Store
 from tenure.store.paging import Page, Window
@@ -21,11 +22,11 @@ _MOST_ROWS, _MOST_CELLS = 25, 1500
 
 @dataclass(frozen=True, slots=True)
 class Result:
-    """`is_declared` says that it is of the version of the agent that is declared now."""
+    """`now` is where the agent stands, if this is of the version of it that is declared now."""
 
     report: Report
     rows: Page[CaseReport]
-    is_declared: bool
+    now: Position | None
 
 
 def result(context: Context, evaluation: str, page: int | None) -> Result:
@@ -33,12 +34,13 @@ def result(context: Context, evaluation: str, page: int | None) -> Result:
     whole = _current(context.store, evaluation)
     with context.store.reading() as db:
         declared = agents.find(db, whole.agent)
+        is_same = declared is not None and declared.fingerprint == whole.fingerprint
+        now = position(db, declared) if declared and is_same else None
     ranked = sorted(whole.cases, key=_worst_first)
     widest = max(max(whole.k, len(case.runs)) + len(case.plants) for case in ranked)
     size = max(1, min(_MOST_ROWS, _MOST_CELLS // widest))
     rows = Window(page, size).of(ranked) if page else Page(ranked, 1, False)
-    is_declared = declared is not None and declared.fingerprint == whole.fingerprint
-    return Result(whole, rows, is_declared)
+    return Result(whole, rows, now)
 
 
 def history(context: Context, agent: str, window: Window) -> Page[Summary]:

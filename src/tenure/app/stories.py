@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from sqlalchemy import Connection
 
@@ -34,13 +34,18 @@ class Tick:
 
 @dataclass(frozen=True, slots=True)
 class Story:
-    """`outcome` is what its evaluation made of it. A run that cannot be kept has no `ticks`."""
+    """`outcome` is what its evaluation made of it. A run that cannot be kept has no `ticks`.
+
+    `requests` has the request of each step that waits. A `hosted` run can have several at once.
+    """
 
     run: RunView
     outcome: Outcome | None
     ticks: tuple[Tick, ...] = ()
     can_reflect: bool = False
     can_resume: bool = False
+    hosted: bool = False
+    requests: dict[int, str] = field(default_factory=dict)
 
 
 def search(context: Context, wanted: RunFilter, window: Window) -> Page[Listed]:
@@ -67,6 +72,8 @@ def story(context: Context, run_id: str) -> Story:
         ticks,
         can_reflect=run.went_wrong and run.head.driver is Driver.MODEL and not halted,
         can_resume=halted and is_ours and not evaluation and not run.unknown_step,
+        hosted=not is_ours,
+        requests={s.index: s.waits_on for s in run.steps if s.waiting and s.waits_on},
     )
 
 
@@ -84,6 +91,8 @@ def _own_first(outcome: Outcome) -> bool:
 
 
 def _ticks(db: Connection, run: Run) -> Iterator[Tick]:
+    if not run.head.goal.strip():
+        return
     try:
         must_be_keepable(run)
         tools = policies(agents.get(db, run.head.agent))

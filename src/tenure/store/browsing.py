@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from enum import StrEnum
 
 from msgspec.json import Decoder, decode
 from sqlalchemy import ColumnElement, Connection, exists, func, or_, select
@@ -21,6 +22,12 @@ _OUTCOME: Decoder[Outcome] = Decoder(Outcome)
 _PENDING = _approvals.c.state == approvals.State.PENDING.value
 
 
+class Origin(StrEnum):
+    LIVE = "live"
+    EVALUATIONS = "evaluations"
+    IMPORTS = "imports"
+
+
 @dataclass(frozen=True, slots=True)
 class RunFilter:
     """Each of `words` is looked for in the start of the goal, or else is a run's id."""
@@ -29,7 +36,7 @@ class RunFilter:
     agent: str | None = None
     status: Status | None = None
     went_wrong: bool = False
-    live: bool = True
+    origin: Origin = Origin.LIVE
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,7 +60,11 @@ def runs(db: Connection, wanted: RunFilter, window: Window) -> Page[Listed]:
 
 
 def _conditions(db: Connection, wanted: RunFilter) -> list[ColumnElement[bool]]:
-    found = [_runs.c.live == wanted.live]
+    found = [_runs.c.live == (wanted.origin is Origin.LIVE)]
+    if wanted.origin is not Origin.LIVE:
+        # As an expression, or SQLite would read every live run through the evaluation's index.
+        named = _runs.c.evaluation + ""
+        found.append(named.is_(None) if wanted.origin is Origin.IMPORTS else named.is_not(None))
     if wanted.agent:
         # An expression keeps SQLite off the agent's own index, which has no goal and no status.
         agent = _runs.c.agent + "" if wanted.words or wanted.status else _runs.c.agent

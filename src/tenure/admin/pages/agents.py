@@ -46,7 +46,7 @@ def reset(visit: Visit) -> Go:
 
 def pause(visit: Visit) -> Go:
     shield.pause(visit.context, visit.path["name"], visit.form.text("why"))
-    return _back(visit, "paused")
+    return _back(visit, None)
 
 
 def lift(visit: Visit) -> Go:
@@ -54,5 +54,5 @@ def lift(visit: Visit) -> Go:
     return _back(visit, "lifted")
 
 
-def _back(visit: Visit, done: str) -> Go:
+def _back(visit: Visit, done: str | None) -> Go:
     return Go(url(f"/agents/{visit.path['name']}", done=done))

@@ -1,12 +1,12 @@
 """Finding runs, and reading one."""
 
 from tenure.admin.pages import cases as case_forms
-from tenure.admin.pages.tasks import about, hand_over, is_working
+from tenure.admin.pages.tasks import about, followed, hand_over, is_working
 from tenure.admin.visit import Go, Show, Visit
 from tenure.app import agents, cases, inbox, stories
 from tenure.core.errors import BadInput
 from tenure.core.events import Status
-from tenure.store.browsing import RunFilter
+from tenure.store.browsing import Origin, RunFilter
 from tenure.store.tasks import Decide, Reflect, ResumeRun
 
 _MOST_WORDS, _LONGEST_SEARCH = 8, 200
@@ -20,7 +20,7 @@ def listed(visit: Visit) -> Show:
         agent=query.text("agent") or None,
         status=query.choice("status", Status) if query.text("status") and not went_wrong else None,
         went_wrong=went_wrong,
-        live=query.text("from") != "evaluations",
+        origin=query.choice("from", Origin) if query.text("from") else Origin.LIVE,
     )
     values = {
         "runs": stories.search(visit.context, wanted, visit.window(50)),
@@ -38,8 +38,11 @@ def one(visit: Visit) -> Show:
     story = stories.story(context, run)
     request = inbox.find(context, story.run.approval)[1] if story.run.approval else None
     if request and task and is_working(task) and isinstance(task.work, Decide):
-        request = None if task.work.approval == request.id else request
-    values = {"story": story, "task": task, "request": request}
+        # Another of a host's requests must not appear where the decided one was expected.
+        request = None if story.hosted or task.work.approval == request.id else request
+    own = followed(visit)
+    decided = own and isinstance(own.work, Decide) and own.state in ("working", "done")
+    values = {"story": story, "task": task, "request": request, "decided": decided}
     return Show("run.html", values, live=is_working(task) and request is None)
 
 
@@ -47,6 +50,8 @@ def step(visit: Visit) -> Show:
     run, number = stories.story(visit.context, visit.path["id"]).run, visit.path.number("step", 1)
     if number > len(run.steps):
         raise BadInput(f"that run has no step {number}")
+    if run.steps[number - 1].result is None:
+        raise BadInput(f"nothing came back in step {number}")
     return Show("step.html", {"run": run, "number": number})
 
 

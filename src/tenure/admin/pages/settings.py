@@ -30,7 +30,7 @@ def change_password(visit: Visit) -> Go:
 
 def pause_all(visit: Visit) -> Go:
     shield.pause(visit.context, None, visit.form.text("why"))
-    return Go("/settings?done=paused")
+    return Go("/settings")
 
 
 def lift_all(visit: Visit) -> Go:
