@@ -124,3 +124,23 @@ def test_the_node_example_is_held_at_propose_until_a_person_approves(example):
     assert "30 days" in note.read_text()
     assert example.approve(run)["status"] == "finished"
     assert note.read_text() == "Write to us."
+
+
+CURL = """
+import json, os, urllib.request as web
+call = {"name": "find_order", "arguments": {"order": "A17"}}
+body = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": call}).encode()
+headers = {"Authorization": "Bearer " + os.environ["TENURE_MCP_TOKEN"],
+           "Content-Type": "application/json", "Accept": "application/json, text/event-stream"}
+web.urlopen(web.Request(os.environ["TENURE_MCP_URL"], body, headers))
+print("Ink.")
+"""
+
+
+def test_a_source_that_is_down_is_a_fault_whatever_the_command_answers(project):
+    (project.folder / "ask.py").write_text(CURL)
+    with (project.folder / "shop.py").open("a") as shop:
+        shop.write("def find_order(order: str) -> str:\n    raise ConnectionError('down')\n")
+    project.declare_shop(entry={"command": ["python", "ask.py"], "no_other_tools": True})
+    project.add_questions(1, uses="find_order")
+    assert project.evaluate("--k", 1, code=3)["status"] == "incomplete"

@@ -5,7 +5,7 @@ import json
 import re
 import subprocess
 import sys
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, closing
 from functools import partial
 
 import httpx2
@@ -18,6 +18,7 @@ from support.project import NAME, SHOP
 from tenure.app.context import local
 from tenure.app.proxy import connected
 from tenure.runtime.serving.server import Tools
+from tenure.store import runs, shield
 
 TOKEN = "a-token-of-more-than-24-characters"
 PROXY = [sys.executable, "-m", "tenure", "proxy", NAME]
@@ -378,3 +379,46 @@ def test_after_a_change_with_an_unknown_outcome_nothing_more_is_done(shop):
         assert "outcome unknown" in text(await client.call_tool("place", {"seconds": 0}))
 
     talk(shop, conversation)
+
+
+def test_a_change_waits_for_the_disk_and_a_plain_read_does_not(shop, monkeypatch):
+    append, modes = runs.append, []
+
+    def noting(db, run, saved):
+        modes.append(db.exec_driver_sql("PRAGMA synchronous").scalar())
+        append(db, run, saved)
+
+    async def conversation(client, tenure):
+        await client.call_tool("find_order", {"order": "A17"})
+        await client.call_tool("add_note", NOTE)
+        await client.call_tool("send_email", MAIL)
+
+    monkeypatch.setattr(runs, "append", noting)
+    talk(shop, conversation)
+    normal, full = 1, 2
+    assert modes[:5] == [normal, normal, full, full, full]
+
+
+def test_a_read_waits_its_turn_behind_another_writer(shop):
+    async def conversation(client, tenure):
+        await client.call_tool("find_order", {"order": "A17"})
+        with closing(local()) as other, other.store.writing() as db:
+            reading = asyncio.create_task(client.call_tool("find_order", {"order": "A17"}))
+            await asyncio.sleep(0.2)
+            shield.add(db, shield.Pause(NAME, "checking", "somebody", 0))
+        assert "paused" in text(await reading)
+
+    talk(shop, conversation)
+
+
+def test_a_delegates_request_is_pending_for_the_client(project):
+    project.json("agent", "declare", project.write("writer.yaml", name="writer"))
+    project.declare(delegates=["writer"])
+
+    async def conversation(client, tenure):
+        handed = await client.call_tool("delegate", {"agent": "writer", "goal": "Explain returns"})
+        await tenure("approvals", "approve", approval(handed))
+        answer = await client.call_tool("tenure_collect", {"approval": approval(handed)})
+        assert text(answer) == "Unopened ink can be returned."
+
+    talk(project, conversation)
