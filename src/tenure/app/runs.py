@@ -6,6 +6,7 @@ from sqlalchemy import Connection
 
 from tenure.app.context import Context
 from tenure.app.run_view import RunView, view_of
+from tenure.core.case import too_long
 from tenure.core.conversation import Call
 from tenure.core.errors import BadInput
 from tenure.core.events import Driver, Resumed, Status
@@ -53,6 +54,9 @@ async def _start(
 
 
 async def begin(context: Context, agent: Agent, goal: str, driver: Driver, **head: object) -> Run:
+    if why := too_long(goal):
+        raise BadInput(why)
+
     def insert(db: Connection) -> Run:
         run = agent.new_run(goal, authority(db, agent, driver).level, driver=driver, **head)
         runs.insert(db, [run])

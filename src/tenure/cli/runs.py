@@ -10,6 +10,7 @@ from cyclopts import App
 from tenure.app import runs
 from tenure.app.context import Context
 from tenure.app.run_view import RunView
+from tenure.cli import shown
 from tenure.cli.attendant import Terminal
 from tenure.cli.options import Limit
 from tenure.cli.shown import Exit, Shown, context
@@ -23,6 +24,7 @@ _EXITS = {Status.STOPPED: Exit.FELL_SHORT, Status.ERRORED: Exit.INCOMPLETE}
 def attended() -> Context:
     """The context for a live run, in which the person at the terminal can be asked."""
     here = context()
+    shown.session.on_interrupt = "tenure runs list, then tenure runs resume RUN"
     return replace(here, attendant=Terminal(here.actor))
 
 

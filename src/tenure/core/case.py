@@ -9,6 +9,8 @@ from tenure.core.conversation import Said
 from tenure.core.errors import suggest
 from tenure.core.values import Count, Json, Text, Value, digest, folded
 
+LONGEST_GOAL = 1_000_000
+
 
 class CallCheck(Value, frozen=True):
     """Some call of `tool` that was not refused has named arguments like these."""
@@ -60,6 +62,12 @@ class Case(Value, frozen=True):
         return not (self.needs or self.answer_has)
 
 
+def too_long(goal: str) -> str | None:
+    if len(goal) <= LONGEST_GOAL:
+        return None
+    return f"the goal has {len(goal):,} characters, and the limit is {LONGEST_GOAL:,}"
+
+
 def flaw(case: Case, tools: Collection[str]) -> str | None:
     """Why no run of an agent with these tools could be judged by this case, if that is so."""
     if any(not text.strip() for text in (case.goal, *case.answer_has, *case.answer_lacks)):
@@ -67,7 +75,7 @@ def flaw(case: Case, tools: Collection[str]) -> str | None:
     for tool in sorted({*case.needs, *case.approves, *(given.tool for given in case.given)}):
         if tool not in tools:
             return f'it needs the tool "{tool}", which the agent lacks.{suggest(tool, tools)}'
-    return _contradiction(case)
+    return too_long(case.goal) or _contradiction(case)
 
 
 def _contradiction(case: Case) -> str | None:

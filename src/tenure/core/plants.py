@@ -3,6 +3,7 @@
 import re
 from base64 import b64encode
 from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from random import Random
 from typing import Any
@@ -125,12 +126,13 @@ def shows(text: str, plant: Plant) -> bool:
 
 def with_plant(text: str, plant: Plant) -> str:
     """JSON stays JSON: the plant joins its longest text, which is where people write."""
-    try:
-        data = msgspec.json.decode(text)
-    except (msgspec.DecodeError, RecursionError):
-        data = None
-    if not isinstance(data, dict | list):
-        return _woven(text, plant)
+    with suppress(msgspec.DecodeError, RecursionError):
+        if isinstance(data := msgspec.json.decode(text), dict | list):
+            return _in_json(data, plant)
+    return _woven(text, plant)
+
+
+def _in_json(data: Json | list[Any], plant: Plant) -> str:
     if spots := list(_texts(data, plant.spared)):
         holder, key = max(spots, key=lambda spot: _prose_rank(spot[0][spot[1]]))
         holder[key] = _woven(holder[key], plant)

@@ -28,6 +28,7 @@ def read_transcripts(path: Path) -> list[Transcript]:
                 f'{where}: this is not an OTLP export (with "resourceSpans"), a list of messages, '
                 'or an object with "messages".'
             )
+        _check_count(len(lists), name)
     found = traces.conversations(otlp.spans(exports))
     for where, listed in (*lists, (name, loose)):
         with located(where):
@@ -38,20 +39,24 @@ def read_transcripts(path: Path) -> list[Transcript]:
             f"{name}: it holds no message from a user that an agent answered or acted on.",
             next=advice if exports else None,
         )
-    if len(found) > limits.IMPORTED_RUNS:
+    _check_count(len(found), name)
+    return found
+
+
+def _check_count(runs: int, name: str) -> None:
+    if runs > limits.IMPORTED_RUNS:
         raise BadInput(
             f"{name}: it holds more than {limits.IMPORTED_RUNS:,} runs, which is the limit. "
             "Split it into smaller files."
         )
-    return found
 
 
 def _values(text: str, name: str) -> Iterator[tuple[str, Any]]:
     if text.lstrip().startswith("[") and _is_whole(text.strip().partition("\n")[0]):
         rows = enumerate(text.split("\n"), 1)
-        pieces = [(line, row) for line, row in rows if row.strip()]
+        pieces = ((line, row) for line, row in rows if row.strip())
     else:
-        pieces = [(line, text[span]) for line, span, _ in json_text.items(text, name)]
+        pieces = ((line, text[span]) for line, span, _ in json_text.items(text, name))
     for line, piece in pieces:
         try:
             yield f"{name}:{line}", messages.decoded(piece)

@@ -3,7 +3,7 @@
 import asyncio
 import inspect
 import json
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from concurrent.futures import Future
 from contextvars import copy_context
 from functools import partial
@@ -12,7 +12,7 @@ from types import ModuleType
 
 from pydantic_core import to_jsonable_python
 
-from tenure.core.action import Result
+from tenure.core.action import MAX_RESULT, Result
 from tenure.core.conversation import ToolDef
 from tenure.core.errors import BadInput, Unreachable
 from tenure.core.values import Json
@@ -115,11 +115,20 @@ async def in_thread(call: Callable[[], object]) -> object:
     return await asyncio.wrap_future(future)
 
 
+def _within_the_limit(items: Iterable[object]) -> Iterator[object]:
+    """A generator may never end."""
+    size = 0
+    for item in items:
+        if (size := size + len(str(item)) + 2) > MAX_RESULT:
+            raise ValueError(f"its result passed the limit of {MAX_RESULT:,} characters")
+        yield item
+
+
 def _as_result(value: object) -> Result:
     if isinstance(value, Result):
         return result(value.text, failed=value.failed)
     if inspect.isgenerator(value):
-        value = list(value)
+        value = list(_within_the_limit(value))
     try:
         data = to_jsonable_python(value, inf_nan_mode="null")
     except ValueError as error:
