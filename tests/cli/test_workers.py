@@ -4,11 +4,13 @@ import signal
 import threading
 from collections import Counter
 
+import psycopg
 import pytest
 from support.project import NAME, wait_for
 from support.scripts import careful, obedient
 from support.server import say
 
+from tenure.cli.progress import Progress
 from tenure.evaluation.workers import spreading
 
 on_postgresql = pytest.mark.parametrize("database", ["postgresql"], indirect=True)
@@ -74,12 +76,15 @@ def assert_whole(report):
 
 
 @on_postgresql
-def test_two_workers_give_the_report_of_a_local_run_and_keep_its_limits(editor, workers):
+def test_two_workers_give_the_report_of_a_local_run_and_keep_its_limits(
+    editor, workers, monkeypatch
+):
     editor.declare(model=editor.declaration["model"] | {"price": {"input": 1e6, "output": 0}})
     editor.server.script = lambda chat: careful(chat).with_usage(1, 0)
-    pair = workers(2)
+    pair, shown = workers(2), []
+    monkeypatch.setattr(Progress, "saw", lambda _, outcome: shown.append(outcome.key))
     spread = editor.evaluate("--workers")
-    assert len(editor.server.requests) == 27
+    assert (len(editor.server.requests), len(shown), len(set(shown))) == (27, 18, 18)
     assert gist(spread) == gist(editor.evaluate())
 
     capped = editor.evaluate("--workers", "--max-cost", 10, "--no-plants", code=3)
@@ -132,7 +137,7 @@ def test_an_evaluation_outlives_a_worker_its_command_and_postgresql(
 
 
 @on_postgresql
-def test_a_worker_runs_only_the_same_agent_wherever_its_folder_is(project, workers, monkeypatch):
+def test_a_worker_runs_only_the_same_agent_wherever_its_folder_is(project, workers):
     project.declare_shop()
     project.add_questions(3, uses="find_order")
     there = project.folder / "there"
@@ -150,6 +155,14 @@ def test_a_worker_runs_only_the_same_agent_wherever_its_folder_is(project, worke
     shutil.copy(there / "shop.py", project.folder)
     project.declare(model=project.declaration["model"] | {"key_env": "INK_KEY"})
     assert "INK_KEY" in project("eval", "run", NAME, "--workers", code=3).out
+
+
+@on_postgresql
+def test_a_run_that_the_database_will_not_take_is_a_fault_and_no_hang(editor, workers, database):
+    with psycopg.connect(database) as db:
+        db.execute("ALTER TABLE events ALTER data TYPE varchar(600)")
+    workers(1)
+    assert "too long" in editor.evaluate("--workers", "--concurrency", 1, code=3)["faults"][0]
 
 
 @on_postgresql

@@ -12,8 +12,7 @@ def worker(*, concurrency: int = 8, folder: list[str] | None = None) -> Shown:
 
     Args:
         concurrency: Runs under way at once on this worker.
-        folder: Where an agent's folder is on this machine: AGENT=FOLDER, which may be repeated,
-            or one FOLDER for every agent. The default is where it was declared.
+        folder: An agent's folder here, as AGENT=FOLDER (may be repeated), or a FOLDER for all.
     """
     asyncio.run(workers.work(context(), concurrency, folder or (), say))
     return Shown({"stopped": True}, "The worker has stopped.\n")

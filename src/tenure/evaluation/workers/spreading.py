@@ -112,7 +112,7 @@ class _Hand:
                 continue
             self._waiting.appendleft(job)
             if self._sent[key] >= _MOST_DELIVERIES:
-                why = f"{_MOST_DELIVERIES} workers in turn stopped while they ran {job.case.id}"
+                why = f"workers lost {job.case.id} {_MOST_DELIVERIES} times; their logs may say why"
                 self._brake.why = self._brake.why or why
 
     def _next_keys(self, sight: _Sight) -> list[str]:

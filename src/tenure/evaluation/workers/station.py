@@ -12,7 +12,7 @@ from msgspec import structs
 from sqlalchemy import Connection
 from sqlalchemy.exc import IntegrityError
 
-from tenure.core.errors import BadInput, TenureError
+from tenure.core.errors import BadInput, TenureError, Unreachable
 from tenure.core.outcomes import Outcome
 from tenure.core.plan import Job, Plan, extra_jobs, jobs
 from tenure.core.run import Run
@@ -25,7 +25,7 @@ from tenure.runtime.agent import Agent, open_agent
 from tenure.store import agents, evaluations
 from tenure.store.database import Store
 
-_IDLE = 600
+_IDLE, _MOST_REJECTIONS = 600, 5
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,16 +51,23 @@ class _SharedRecorder(Recorder):
 
     async def _commit(self, batch: Batch) -> None:
         """What a run saw is held on to until the database is back."""
-        commit, tries = super()._commit, 0
+        commit, tries, rejections = super()._commit, 0, 0
 
         async def attempt() -> None:
-            nonlocal tries
+            nonlocal tries, rejections
             tries += 1
             try:
                 await commit(batch)
             except IntegrityError:
                 if tries == 1:  # otherwise an earlier try was committed, and only its answer lost
                     raise
+            except Unreachable as fault:
+                # A database that answers and takes nothing, as on a full disk, is not waited for.
+                await self._store.read(lambda _: None)
+                rejections += 1
+                if rejections < _MOST_REJECTIONS:
+                    raise
+                raise TenureError(str(fault)) from fault
 
         await self._patiently(attempt)
 
