@@ -99,7 +99,7 @@ approvals = Table(
     "approvals",
     metadata,
     Column("id", Text, primary_key=True),
-    Column("run", Text, ForeignKey("runs.id"), nullable=False),
+    Column("run", Text, ForeignKey("runs.id"), nullable=False, index=True),
     Column("step", Integer, nullable=False),
     Column("agent", Text, nullable=False),
     Column("state", Text, nullable=False),

@@ -197,6 +197,7 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id"),
     )
     op.create_index("approvals_by_state", "approvals", ["state", "asked_at"], unique=False)
+    op.create_index(op.f("ix_approvals_run"), "approvals", ["run"], unique=False)
     op.create_table(
         "cases",
         sa.Column("agent", sa.Text(), nullable=False),
