@@ -3,8 +3,8 @@
 import asyncio
 import json
 import logging
-from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Iterator, Mapping
+from contextlib import asynccontextmanager, contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -35,10 +35,40 @@ for _logger in ("mcp", "client"):
     logging.getLogger(_logger).addHandler(logging.NullHandler())
 
 
+class _Waits:
+    """The calls under way. A reply too deep to parse could be to any of them, so it ends all."""
+
+    def __init__(self) -> None:
+        self._scopes: set[anyio.CancelScope] = set()
+
+    @contextmanager
+    def one(self, link: Link) -> Iterator[None]:
+        with anyio.CancelScope() as scope:
+            self._scopes.add(scope)
+            try:
+                yield
+            finally:
+                self._scopes.remove(scope)
+        if scope.cancelled_caught:
+            cause = "the server sent a reply that is nested more than 200 levels deep"
+            raise link.unreachable(cause, [], lasting=False)
+
+    async def hear(self, message: object) -> None:
+        if isinstance(message, ValidationError) and "recursion limit" in message.errors()[0]["msg"]:
+            for scope in self._scopes:
+                scope.cancel()
+
+
 class Server:
     def __init__(
-        self, link: Link, session: ClientSession, tools: Mapping[str, ToolDef], timeout: float
+        self,
+        link: Link,
+        session: ClientSession,
+        tools: Mapping[str, ToolDef],
+        timeout: float,
+        waits: _Waits,
     ) -> None:
+        self._waits = waits
         self.tools = tools
         self.hints: Mapping[str, bool] = link.hints
         self._link = link
@@ -53,7 +83,7 @@ class Server:
         faults: list[int] = []
         http_faults.set(faults)
         try:
-            with anyio.fail_after(self._timeout):
+            with self._waits.one(self._link), anyio.fail_after(self._timeout):
                 # The session sends a call once, where `Client.call_tool` may send it again.
                 reply = await self._session.call_tool(tool, arguments, allow_input_required=True)
         except TimeoutError:
@@ -93,10 +123,16 @@ async def open_server(name: str, spec: SourceSpec, base: Path) -> AsyncIterator[
         cause = f"no answer in {patience:g} s"
         try:
             with limit:
-                client = Client(link.transport(), cache=None, validate_tool_results=False)
+                waits = _Waits()
+                client = Client(
+                    link.transport(),
+                    cache=None,
+                    validate_tool_results=False,
+                    message_handler=waits.hear,
+                )
                 async with client:
                     tools = await _list_tools(client, link.hints)
-                    ready.set_result(Server(link, client.session, tools, spec.timeout))
+                    ready.set_result(Server(link, client.session, tools, spec.timeout, waits))
                     await finished.wait()
         except Exception as error:
             cause = _cause(error, faults)
