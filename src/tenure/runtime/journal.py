@@ -8,6 +8,7 @@ from contextlib import asynccontextmanager
 
 from sqlalchemy import Connection
 
+from tenure.core.errors import Unreachable
 from tenure.core.events import Driver, Event
 from tenure.core.gate import Authority
 from tenure.core.run import Run
@@ -32,6 +33,7 @@ class Journal:
         self._lane: Lane | None = None
         self._known: dict[Kind | None, tuple[Authority, float, float]] = {}
         self._known_at: int | None = None
+        self._lost: Unreachable | None = None
         # A cancelled task leaves its transaction's thread running.
         self._lock = threading.Lock()
 
@@ -66,8 +68,16 @@ class Journal:
             with self._lock, (self._lane or self.store).writing() as db:
                 self._extend(db, self._made(db, events, catch_up))
 
-        if not (light and self._committed_lightly(events)):
-            await asyncio.to_thread(transact)
+        if self._lost:
+            raise self._lost
+        had = len(self.run.events)
+        try:
+            if not (light and self._committed_lightly(events)):
+                await asyncio.to_thread(transact)
+        except Unreachable as fault:
+            if len(self.run.events) > had:  # the run is now ahead of its record, and cannot go on
+                fault.next, self._lost = f"tenure runs show {self.run.id}", fault
+            raise
 
     def _committed_lightly(self, events: Events) -> bool:
         if self._lane is None or not self._lock.acquire(blocking=False):
