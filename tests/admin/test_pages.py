@@ -206,3 +206,9 @@ def test_going_back_to_a_page_does_not_say_that_a_lifted_pause_holds(editor, own
         assert "Paused" in words(owner.get(place))
         owner.post(lift)
         assert "Paused" not in words(owner.get(place))
+
+
+def test_a_refused_form_gives_back_joined_letters_as_they_were_typed(editor, owner):
+    goal = "Auf\u200clage </textarea>"
+    page = owner.post(f"{HOME}/cases", 400, goal=goal, uses="read_page", avoids="read_page")
+    assert "Auf\u200clage &lt;/textarea&gt;</textarea>" in page.text
