@@ -3,6 +3,7 @@
 import asyncio
 import threading
 import time
+from collections import defaultdict
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 
@@ -10,7 +11,7 @@ from sqlalchemy import Connection
 
 from tenure.core.errors import Unreachable
 from tenure.core.events import Driver, Event
-from tenure.core.gate import Authority
+from tenure.core.gate import Allow, Authority
 from tenure.core.run import Run
 from tenure.core.streaks import Kind
 from tenure.runtime.agent import Agent
@@ -56,7 +57,11 @@ class Journal:
     async def rule(
         self, judge: Callable[[Authority], list[Event]], kind: Kind | None, *, light: bool
     ) -> None:
-        await self.commit(lambda db: judge(self._current_authority(db, kind)), light=light)
+        def judged(db: Connection) -> list[Event]:
+            self._share_spending(db, kind)
+            return judge(self._current_authority(db, kind))
+
+        await self.commit(judged, light=light)
 
     async def catch_up(self) -> None:
         await self.commit(lambda _: [], catch_up=True)
@@ -108,6 +113,13 @@ class Journal:
             self._known.clear()
         extend(db, self.run, events, fleeting=self.fleeting)
 
+    def _share_spending(self, db: Connection, kind: Kind | None) -> None:
+        """A host goes on while its delegate waits, so each may have spent since they last met."""
+        run, rule = self.run, kind and self._agent.declaration.tools.get(kind.tool)
+        is_capped = rule and rule.standing and rule.standing.capped
+        if is_capped and (run.head.parent or any(step.delegated for step in run.steps)):
+            run.seen.spent = dict(_spent_under(db, run.root))
+
     def _current_authority(self, db: Connection, kind: Kind | None) -> Authority:
         """It is read again unless the database itself says that nobody has written since."""
         if self._lane is None:
@@ -125,3 +137,17 @@ class Journal:
             if self._lane:
                 self._lane.close()
             self._lane = None
+
+
+def _spent_under(db: Connection, root: str) -> dict[str, float]:
+    """What standing approvals have let through, in a run and all its delegates."""
+    spent: dict[str, float] = defaultdict(float)
+    left = [root]
+    while left:
+        for step in runs.load(db, left.pop()).steps:
+            if step.delegated:
+                left.append(step.delegated.run)
+            elif step.started and isinstance(step.verdict, Allow):
+                for slot, amount in step.verdict.spends.items():
+                    spent[slot] += amount
+    return spent
