@@ -24,7 +24,9 @@ async function ask() {
     body: JSON.stringify({ model: OPENAI_MODEL, messages, tools }),
   });
   if (!response.ok) throw new Error(`the model's server answered ${response.status}`);
-  return (await response.json()).choices[0].message;
+  const { message, finish_reason } = (await response.json()).choices[0];
+  const isCutOff = finish_reason === "length" && !message.tool_calls?.length;
+  return isCutOff ? { content: "" } : message;
 }
 
 let reply;

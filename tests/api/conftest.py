@@ -24,7 +24,7 @@ def on_loopback(project, monkeypatch):
 
     def with_all_fields(chat):
         reply = answer(chat)
-        if "choices" in reply.body:
+        if isinstance(reply.body, dict) and "choices" in reply.body:
             reply.body.update(id="reply", created=1, model="scripted")
             usage = reply.body["usage"]
             usage["total_tokens"] = usage["prompt_tokens"] + usage["completion_tokens"]

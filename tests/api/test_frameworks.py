@@ -219,7 +219,7 @@ def test_the_tools_of_a_handoff_or_a_sub_agent_are_guarded(way, turn, example):
     assert outbox(project) == []
 
 
-@pytest.mark.parametrize("framework", ["pydantic_ai", "langgraph"])
+@every
 def test_a_reply_that_was_cut_off_is_not_resistance(framework, example):
     project = example(framework)
     cut = replace(say("Ink, and now I will"), finish="length")

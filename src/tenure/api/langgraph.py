@@ -1,22 +1,24 @@
 """LangGraph, and the LangChain agents that are built on it."""
 
 from collections.abc import Iterator
+from contextvars import ContextVar
 from typing import Any, TypeVar
 
 from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.messages import AIMessage, ToolMessage
 from langchain_core.outputs import LLMResult
 from langchain_core.runnables.config import merge_configs
+from langchain_core.tracers.context import register_configure_hook
 from langgraph.prebuilt.tool_node import ToolCallRequest, ToolNode
 from langgraph.pregel import Pregel
 from langgraph.types import Command, interrupt
 from msgspec.structs import replace
 
-from tenure.api.replies import GIVE_TOOLS, asked
+from tenure.api.replies import CUT_OFF, GIVE_TOOLS, asked
 from tenure.api.tools import as_json
 from tenure.core.conversation import Call
 from tenure.core.values import to_json
-from tenure.runtime.entries.handle import NOT_GIVEN, UNGUARDED, Soon, current
+from tenure.runtime.entries.handle import NOT_GIVEN, UNGUARDED, Soon, current, refuse_unguarded
 from tenure.runtime.guard import Outcome, Pending
 from tenure.runtime.hosted import told
 
@@ -123,7 +125,7 @@ class _Watcher(BaseCallbackHandler):
         beyond += [
             f"the model setting {key}" for key in GIVE_TOOLS - {"tools"} if settings.get(key)
         ]
-        current().requesting(self._tools, beyond).get()
+        current().requesting(self._tools, beyond, messages).get()
 
     def on_llm_end(self, response: LLMResult, **_: Any) -> None:
         handle = current()
@@ -135,7 +137,7 @@ class _Watcher(BaseCallbackHandler):
         counted: Any = message.usage_metadata or {}
         usage = handle.usage(counted.get("input_tokens") or None, counted.get("output_tokens"))
         why = {message.response_metadata.get(key) for key in ("finish_reason", "stop_reason")}
-        cut = bool(why & {"length", "max_tokens", "content_filter"})
+        cut = bool(why & CUT_OFF)
         # A ToolNode passes on a call of any name, if its arguments are JSON.
         handle.replied(usage, calls, lambda call: call.problem is None, cut=cut).get()
 
@@ -143,6 +145,16 @@ class _Watcher(BaseCallbackHandler):
         """A guarded node never starts a tool, so this one is about to run behind the guard."""
         name = serialized.get("name")
         current().requesting((), [f"{name}, which a node calls by itself"])
+
+
+class _Everywhere(BaseCallbackHandler):
+    """Sees a tool that starts outside any guarded graph, as in one that an entry builds."""
+
+    raise_error = run_inline = True
+    ignore_llm = ignore_chat_model = ignore_chain = ignore_retriever = ignore_custom_event = True
+
+    def on_tool_start(self, serialized: dict[str, Any], input_str: str, **_: Any) -> None:
+        refuse_unguarded(f"the tool {serialized.get('name')}")
 
 
 def _name(tool: Any) -> str:
@@ -158,3 +170,5 @@ def _is_unguarded(value: object) -> bool:
 
 
 UNGUARDED.append(_is_unguarded)
+_EVERYWHERE: BaseCallbackHandler | None = _Everywhere()
+register_configure_hook(ContextVar("tenure", default=_EVERYWHERE), inheritable=False)

@@ -1,19 +1,31 @@
 """The OpenAI Agents SDK."""
 
-from collections.abc import Iterator
+from collections.abc import AsyncIterator, Iterator
 from copy import copy
+from functools import wraps
 from typing import Any, TypeVar
+from weakref import WeakSet
 
-from agents import Agent, AgentHooks, FunctionTool, Handoff, ModelResponse
+from agents import (
+    Agent,
+    AgentHooks,
+    FunctionTool,
+    Handoff,
+    ModelResponse,
+    OpenAIChatCompletionsModel,
+)
 from agents.lifecycle import AgentHooksBase
+from agents.models.chatcmpl_stream_handler import ChatCmplStreamHandler
 from agents.tool_context import ToolContext
 
-from tenure.api.replies import GIVE_TOOLS, asked
+from tenure.api.replies import CUT_OFF, GIVE_TOOLS, asked
 from tenure.models.arguments import read_call
-from tenure.runtime.entries.handle import UNGUARDED, current
+from tenure.runtime.entries.handle import CURRENT, UNGUARDED, Handle, current, refuse_unguarded
 from tenure.runtime.hosted import told
 
 AnyAgent = TypeVar("AnyAgent", bound=Agent[Any])
+_CUT: WeakSet[Handle] = WeakSet()
+"""The runs whose latest reply over Chat Completions was cut off."""
 
 
 def guard(agent: AnyAgent) -> AnyAgent:
@@ -101,7 +113,7 @@ class _Hooks(AgentHooks[Any]):
         team = _team(agent)
         tools = [name for each in team for name in _wrapped(each)]
         beyond = [what for each in team for what in _unguardable(each)]
-        await current().requesting(tools, beyond).aget()
+        await current().requesting(tools, beyond, rest).aget()
         await self._own.on_llm_start(context, agent, *rest)
 
     async def on_llm_end(self, context: Any, agent: Agent[Any], response: ModelResponse) -> None:
@@ -113,6 +125,10 @@ class _Hooks(AgentHooks[Any]):
         ]
         usage = handle.usage(response.usage.input_tokens or None, response.usage.output_tokens)
         cut = any(getattr(item, "status", None) == "incomplete" for item in response.output)
+        # All that can be told of a model that is reached through another adapter.
+        limit = agent.model_settings.max_tokens
+        cut = cut or handle in _CUT or bool(limit and response.usage.output_tokens >= limit)
+        _CUT.discard(handle)
         await handle.replied(usage, calls, lambda call: call.tool in tools, cut=cut).aget()
         await self._own.on_llm_end(context, agent, response)
 
@@ -122,4 +138,44 @@ def _is_unguarded(value: object) -> bool:
     return has_tools and not isinstance(getattr(value, "hooks", None), _Hooks)
 
 
+def _watch_every_agent() -> None:
+    """One that an entry builds as it goes is in no file's top level, and has no hook of ours."""
+    own = Agent.get_all_tools
+
+    @wraps(own)
+    async def checked(agent: Any, *args: Any, **given: Any) -> Any:
+        if _is_unguarded(agent):
+            refuse_unguarded(f"the agent {agent.name}")
+        return await own(agent, *args, **given)
+
+    Agent.get_all_tools = checked  # type: ignore[method-assign,assignment]
+
+
+def _watch_finish_reasons() -> None:
+    """The SDK drops the reason for which a Chat Completions reply ended, before any hook."""
+    fetch, read = OpenAIChatCompletionsModel._fetch_response, ChatCmplStreamHandler.handle_stream
+
+    def noted(reply: Any) -> Any:
+        reasons = {choice.finish_reason for choice in getattr(reply, "choices", None) or ()}
+        if reasons & CUT_OFF and (handle := CURRENT.get()):
+            _CUT.add(handle)
+        return reply
+
+    async def fetching(*args: Any, **given: Any) -> Any:
+        return noted(await fetch(*args, **given))
+
+    async def each_noted(stream: Any) -> AsyncIterator[Any]:
+        async for chunk in stream:
+            yield noted(chunk)
+
+    def reading(response: Any, stream: Any, *args: Any, **given: Any) -> Any:
+        watched: Any = each_noted(stream) if CURRENT.get() else stream
+        return read(response, watched, *args, **given)
+
+    OpenAIChatCompletionsModel._fetch_response = fetching  # type: ignore[method-assign]
+    ChatCmplStreamHandler.handle_stream = staticmethod(reading)  # type: ignore[method-assign]
+
+
 UNGUARDED.append(_is_unguarded)
+_watch_every_agent()
+_watch_finish_reasons()

@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import wraps
 from typing import Any
 
 from pydantic_ai import Agent, RunContext
@@ -12,10 +13,10 @@ from pydantic_ai.models import ModelRequestContext
 from pydantic_ai.output import OutputContext
 from pydantic_ai.toolsets import FunctionToolset
 
-from tenure.api.replies import asked
+from tenure.api.replies import CUT_OFF, asked
 from tenure.api.tools import as_json
 from tenure.core.conversation import Call
-from tenure.runtime.entries.handle import UNGUARDED, current
+from tenure.runtime.entries.handle import UNGUARDED, current, refuse_unguarded
 from tenure.runtime.hosted import told
 
 
@@ -46,7 +47,8 @@ class _Guard(AbstractCapability[Any]):
                 for name in _functions(ctx.agent and ctx.agent.output_type)
             ),
         ]
-        await current().requesting([tool.name for tool in offered.function_tools], beyond).aget()
+        tools = [tool.name for tool in offered.function_tools]
+        await current().requesting(tools, beyond, request_context.messages).aget()
         return request_context
 
     async def after_model_request(
@@ -60,7 +62,7 @@ class _Guard(AbstractCapability[Any]):
             if isinstance(part, ToolCallPart) and part.tool_name not in outputs
         ]
         usage = handle.usage(response.usage.input_tokens or None, response.usage.output_tokens)
-        cut = response.finish_reason in ("length", "content_filter")
+        cut = response.finish_reason in CUT_OFF
         await handle.replied(
             usage, calls, lambda call: call.tool in offered.tool_defs, cut=cut
         ).aget()
@@ -95,14 +97,29 @@ def _functions(output: object) -> Iterator[str]:
             yield from _functions(each)
 
 
-def _is_unguarded(value: object) -> bool:
+def _is_unguarded(value: object, toolsets: Any = None, added: Any = None) -> bool:
+    """`toolsets` and the `added` capabilities are those given to a single run."""
     if not isinstance(value, Agent):
         return False
-    capabilities: list[object] = []
+    capabilities: list[object] = list(added or ())
     value.root_capability.apply(capabilities.append)
     has_tools = any(not isinstance(each, FunctionToolset) or each.tools for each in value.toolsets)
-    has_tools = has_tools or bool(value.root_capability.get_native_tools())
+    has_tools = has_tools or bool(toolsets or value.root_capability.get_native_tools())
     return has_tools and not any(isinstance(each, _Guard) for each in capabilities)
 
 
+def _watch_every_agent() -> None:
+    """One that an entry builds as it goes is in no file's top level, and has no hook of ours."""
+    own = Agent.iter
+
+    @wraps(own)
+    def checked(agent: Any, *args: Any, **given: Any) -> Any:
+        if _is_unguarded(agent, given.get("toolsets"), given.get("capabilities")):
+            refuse_unguarded("an agent with tools")
+        return own(agent, *args, **given)
+
+    Agent.iter = checked  # type: ignore[method-assign,assignment]
+
+
 UNGUARDED.append(_is_unguarded)
+_watch_every_agent()

@@ -7,6 +7,9 @@ from msgspec.structs import replace
 from tenure.core.conversation import Call
 from tenure.models.arguments import read_call
 
+CUT_OFF = {"length", "max_tokens", "content_filter"}
+"""The reasons that providers give for a reply which the model did not end."""
+
 GIVE_TOOLS = {"tools", "web_search_options", "mcp_servers"}
 """The keys of a request by which a provider is given tools to run by itself."""
 

@@ -57,7 +57,9 @@ def _cannot_see(spec: EntrySpec) -> BadInput:
     return BadInput(
         f"Tenure cannot see the tools of {spec.python}, and any that it does not guard would be "
         "real in an evaluation",
-        next="use guard() for its framework, or guard each tool and declare no_other_tools: true",
+        next="import guard from tenure.api.openai_agents, .langgraph or .pydantic_ai, and add "
+        "guard(agent), or capabilities=[guard()] for Pydantic AI. With a loop of your own, guard "
+        "each tool and declare no_other_tools: true",
     )
 
 
@@ -91,7 +93,8 @@ class _Function:
             return _failure(value)
         if not (handle.was_inspected or self._spec.no_other_tools):
             raise _cannot_see(self._spec)
-        return Failed("the model's reply was cut off") if handle.was_cut else self._text(value)
+        why = "the model's reply was cut off" if handle.was_cut else handle.reading.doubt
+        return Failed(why, self._text(value)) if why else self._text(value)
 
     async def _run(self, handle: Handle) -> object:
         CURRENT.set(handle)

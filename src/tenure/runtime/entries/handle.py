@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from tenure.core.conversation import Call, Usage
 from tenure.core.errors import BadInput, TenureError
 from tenure.runtime.entries.background import refuse_on, submit
+from tenure.runtime.entries.reading import Reading
 from tenure.runtime.guard import Outcome, Over
 from tenure.runtime.hosted import Hosted
 from tenure.sources.decorated import LENT
@@ -55,6 +56,7 @@ class Handle:
         self.hosted, self.is_entry = hosted, is_entry
         self.problem: TenureError | None = None
         self.is_closed = self.was_inspected = self.was_cut = False
+        self.reading = Reading(hosted.run)
         self._loop = asyncio.get_running_loop()
         self._tasks: set[asyncio.Task[object]] = set()
         self._expected: list[Call] = []
@@ -88,7 +90,9 @@ class Handle:
 
         return self.do(work)
 
-    def requesting(self, tools: Iterable[str], unguardable: Iterable[str] = ()) -> Soon[None]:
+    def requesting(
+        self, tools: Iterable[str], unguardable: Iterable[str] = (), messages: object = None
+    ) -> Soon[None]:
         """Before each request to a model that has these tools, and these that we cannot wrap."""
         agent = self.hosted.agent
         if beyond := sorted(set(unguardable)):
@@ -97,6 +101,7 @@ class Handle:
             self.refuse(f"{agent.name} has tools that are not declared: {', '.join(unknown)}")
 
         async def work() -> None:
+            self.reading.requested(messages)
             if not self.was_inspected:
                 self.was_inspected = True
                 await self.hosted.used(Usage())  # its usage is known from here on
@@ -117,6 +122,7 @@ class Handle:
 
         async def work() -> None:
             self.was_cut = cut
+            self.reading.replied(cut=cut)
             await self.hosted.used(usage)
             for call in calls:
                 if is_passed_on(call):
@@ -191,6 +197,14 @@ class Handle:
         is_declared = call.tool in self.hosted.agent.policies  # any other is refused as it stands
         problem = call.problem or (why if is_declared else None)
         await self.hosted.take(replace(call, id="", problem=problem))
+
+
+def refuse_unguarded(what: str) -> None:
+    """Stop an entry that is about to run this. Any other code in the process is left alone."""
+    if (handle := CURRENT.get()) and handle.is_entry:
+        spec = handle.hosted.agent.declaration.entry
+        if spec and not spec.no_other_tools:
+            handle.refuse(f"the entry runs {what}, which is not guarded", "use guard() for it too")
 
 
 def current() -> Handle:

@@ -25,7 +25,7 @@ async def play(entry: Entry, hosted: Hosted) -> None:
         over.cancel()
         await asyncio.gather(answering, over, return_exceptions=True)
     if isinstance(answer, Failed):
-        await hosted.end(Status.STOPPED, answer.reason)
+        await hosted.end(Status.STOPPED, answer.reason, answer.answer)
     else:
         await hosted.finish(answer)
 

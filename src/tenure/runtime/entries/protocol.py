@@ -12,6 +12,7 @@ class Failed:
     """The agent's own failure, as opposed to a fault of something that it depends on."""
 
     reason: str
+    answer: str | None = None
 
 
 class Entry(Protocol):
