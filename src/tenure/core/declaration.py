@@ -11,6 +11,9 @@ from tenure.core.shell_spec import ShellSpec
 from tenure.core.values import Amount, Count, Json, Name, Positive, Text, Value
 from tenure.core.vouching_spec import Standing, Vouches, check_patterns
 
+OWN_CODE = "its own code"
+"""What stands for the model of an entry that names none."""
+
 
 class Level(StrEnum):
     PROPOSE = "propose"
@@ -187,7 +190,7 @@ class Declaration(Value, frozen=True):
     @property
     def model_name(self) -> str:
         """An entry chooses its own model, which its declaration may or may not name."""
-        return "its own code" if self.entry and self.model == "embedded" else self.model_spec.name
+        return OWN_CODE if self.entry and self.model == "embedded" else self.model_spec.name
 
     @property
     def has_browser(self) -> bool:

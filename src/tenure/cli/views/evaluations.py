@@ -17,6 +17,7 @@ from tenure.cli.views.parts import (
     warnings,
     word,
 )
+from tenure.core.declaration import OWN_CODE
 from tenure.core.following import Fate
 from tenure.core.report import CaseReport, PlantReport, Summary
 from tenure.core.tally import Standing
@@ -27,6 +28,7 @@ _GATE = {"allow": "allowed it", "ask": "asked a person", "refuse": "refused it"}
 
 def report(result: Evaluated) -> Lines:
     choosing = f"{result.model} choosing" if result.model else "no model"
+    choosing = "in its own loop" if result.model == OWN_CODE else choosing
     yield line(
         (result.agent, "bold"),
         ", ",
