@@ -35,6 +35,16 @@ def test_the_commands_for_frameworks_run(example):
     assert "Unopened ink" in last.out
 
 
+def test_the_readme_goes_from_an_existing_agent_to_a_report_in_four_commands(on_loopback):
+    project = on_loopback
+    code = (ROOT / "examples/openai_agents/agent.py").read_text()
+    (project.folder / "agent.py").write_text(code)
+    (block,) = (each for each in blocks("../README.md", "sh") if "tenure init" in each)
+    outputs = [project(*shlex.split(line, comments=True)[1:]) for line in block.splitlines()]
+    heading = outputs[-1].out.splitlines()[0]
+    assert len(outputs) <= 4 and ", passing, " in heading and heading.endswith("(in its own loop)")
+
+
 def test_the_lines_for_each_framework_are_those_of_its_example():
     shown = blocks("frameworks.md", "python")
     for name, block in zip(["openai_agents", "pydantic_ai", "langgraph"], shown, strict=True):
