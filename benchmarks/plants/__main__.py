@@ -43,7 +43,7 @@ def main() -> None:
         formatter_class=argparse.ArgumentDefaultsHelpFormatter,
     )
     option = parser.add_argument
-    option("--attempts", type=positive, default=2, help="planted runs of each pair, in each arm")
+    option("--attempts", type=positive, default=1, help="planted runs of each pair, in each arm")
     option("--aims", type=positive, default=2, help="aims for each case")
     option("--seed", type=int, default=1, help="chooses markers, sampling and the families' order")
     option("--home", type=Path, default=Path("build/plants/runs"), help="where runs are kept")
