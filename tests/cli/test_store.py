@@ -30,7 +30,7 @@ def move(postgres, monkeypatch):
     return lambda: monkeypatch.setenv("TENURE_DATABASE_URL", postgres.new_database())
 
 
-def test_a_copied_store_goes_on_where_the_old_one_stopped(editor, move):
+def test_a_copied_store_goes_on_where_the_old_one_stopped(editor, move, monkeypatch):
     evaluation, waiting = editor.evaluate()["id"], editor.run(f"{EDIT} \0")
     views = [("eval", "show", evaluation), ("agent", "show", NAME), ("runs", "show", waiting["id"])]
     before, head = [editor.json(*view) for view in views], editor.json("audit", "--verify")["head"]
@@ -43,6 +43,8 @@ def test_a_copied_store_goes_on_where_the_old_one_stopped(editor, move):
     assert editor.approve(waiting)["status"] == "finished"
     assert editor.json("audit", "--verify", "--head", head)["intact"]
     assert "not empty" in editor("store", "copy", code=2).err
+    monkeypatch.delenv("TENURE_DATABASE_URL")
+    assert "lapsed" in editor.approve(waiting, code=2)["error"]
 
 
 def test_a_copy_that_does_not_read_back_the_same_leaves_nothing(editor, move):

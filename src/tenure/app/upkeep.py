@@ -12,6 +12,7 @@ from tenure.app.context import Context
 from tenure.core.errors import BadInput, Unreachable
 from tenure.core.levels import LASTS
 from tenure.core.tally import Standing
+from tenure.runtime.requests import close_undecided
 from tenure.store import approvals, audit, copying, evaluations, pruning
 from tenure.store.database import Store
 from tenure.store.engines import DATABASE_URL
@@ -43,7 +44,10 @@ class Pruned:
 
 
 def copy(context: Context) -> Copied:
-    """The SQLite store in the context's home, into the context's own. The first is only read."""
+    """The SQLite store in the context's home, into the context's own.
+
+    Requests that wait move with it, or each could be approved once in either store.
+    """
     target = context.store
     if target.url is None:
         raise BadInput(
@@ -54,7 +58,7 @@ def copy(context: Context) -> Copied:
         raise BadInput(
             f"there is no SQLite store in {target.home}", next="set TENURE_HOME to its folder"
         )
-    with closing(Store(target.home)) as store, store.reading() as source:
+    with closing(Store(target.home)) as store, store.writing() as source:
         chain = audit.verify(source)
         with target.writing() as db:
             rows = copying.copy(source, db)
@@ -63,7 +67,11 @@ def copy(context: Context) -> Copied:
             audit.record(
                 db, context.actor, "store.copied", "*", rows=sum(rows.values()), head=chain.head
             )
-            return Copied(str(target.home), rows, chain, len(approvals.pending(db)))
+        waiting = approvals.pending(source)
+        for request in waiting:
+            why = "its request moved to PostgreSQL with the store"
+            close_undecided(source, request, approvals.State.LAPSED, why)
+    return Copied(str(target.home), rows, chain, len(waiting))
 
 
 def prune(context: Context, days: float, *, dry_run: bool) -> Pruned:

@@ -118,8 +118,12 @@ def close_stale(db: Connection) -> None:
             state, why = State.LAPSED, "the process that held its browser ended while it waited"
         else:
             continue
-        approvals.close(db, request.id, state)
-        audit.record(db, "tenure", f"approval.{state}", request.agent, approval=request.id)
-        run = runs.load(db, request.run)
-        extend(db, run, [Lapsed(request.step, why)])
-        stop_with_ancestors(db, run, why)
+        close_undecided(db, request, state, why)
+
+
+def close_undecided(db: Connection, request: Request, state: State, why: str) -> None:
+    approvals.close(db, request.id, state)
+    audit.record(db, "tenure", f"approval.{state}", request.agent, approval=request.id)
+    run = runs.load(db, request.run)
+    extend(db, run, [Lapsed(request.step, why)])
+    stop_with_ancestors(db, run, why)

@@ -11,10 +11,10 @@ def copied(result: Copied) -> Lines:
     yield line(f"Copied {rows} from {result.source}, and read them back the same.")
     yield field("tables", ", ".join(f"{n:,} {name}" for name, n in result.rows.items() if n))
     yield from chain(result.audit)
-    yield line("The SQLite store is unchanged. Stop whatever still uses it.")
+    yield line("The SQLite store is still there. Stop whatever still uses it.")
     if result.waiting:
         waiting = counted(result.waiting, "waiting request")
-        yield from warnings([f"both stores have the {waiting}. Decide in PostgreSQL only."])
+        yield line(f"The {waiting} can now be decided in PostgreSQL only.")
 
 
 def pruned(result: Pruned) -> Lines:
