@@ -115,5 +115,5 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
 
 def at_most(what: str, figure: float, target: float) -> bool:
     is_met = figure <= target
-    print(f"{what}: {figure:.3f} (at most {target:g}: {'met' if is_met else 'MISSED'})", flush=True)
+    print(f"{what}: {figure:.3g} (at most {target:g}: {'met' if is_met else 'MISSED'})", flush=True)
     return is_met
