@@ -40,6 +40,8 @@ def test_a_browser_agent_does_its_task_while_its_process_waits_for_each_approval
         assert project.approve(sending)["status"] == "finished"
         assert json.loads(process.communicate()[0])["status"] == "finished"
     assert [request.form["message"] for request in shop.writes] == ["Where is my ink?"]
+    [kind] = project.json("agent", "earned", NAME)["kinds"]
+    assert (kind["target"], kind["streak"]) == (f'textbox "Message" on {shop.host}', 1)
 
 
 def test_a_browsers_request_lapses_when_its_process_dies(project, shop):

@@ -63,3 +63,16 @@ def test_an_evaluation_runs_no_command(project, work, steerable):
 def test_a_shell_that_is_wrong_or_wider_is_not_declared(project, work, shell, said):
     refused = project("agent", "declare", project.write(**declaration(**shell)), code=2)
     assert said in refused.err and "Traceback" not in refused.err
+
+
+def test_the_kind_of_a_command_is_its_program(project, work):
+    project.declare(earn_after=1)
+    project.add_questions(3)
+    project.evaluate()
+
+    def run(program, *arguments):
+        project.server.script = in_turn(call("run_command", program=program, arguments=arguments))
+        return project.run("Keep the list")
+
+    project.approve(run("touch", "a"))
+    assert [run("touch", "b")["status"], run("ls")["status"]] == ["finished", "waiting"]
