@@ -39,6 +39,9 @@ FILES = {
     "wide.json": Oversized(_CASES, lambda: "[" + "[]," * 16 * MB + "[]]", "5,000,000"),
     "deep.jsonl": Oversized(_CASES, lambda: f'{{"goal": {nested(MB)}}}', "64 levels"),
     "deep.csv": Oversized(_CASES, lambda: f"goal,calls\nInk?,{nested(50_000)}", "64 levels"),
+    "late.yaml": Oversized(
+        _CASES, lambda: "- goal: Ink?\n" * 150_000 + "- " + nested(99), "64 levels"
+    ),
     "many.yaml": Oversized(_CASES, lambda: "- goal: Ink?\n" * 300_000, "400,000"),
     "goal.jsonl": Oversized(_CASES, lambda: json.dumps({"goal": "ink " * 10 * MB}), "1,000,000"),
     "families.yaml": Oversized(_FAMILIES, lambda: "families: " + nested(100_000), "64 levels"),

@@ -1,5 +1,6 @@
 """YAML 1.2, built from the parser's events so that no tag is run and no alias is copied."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -11,6 +12,9 @@ from tenure.core.errors import BadInput
 from tenure.files import limits
 from tenure.files.text import REPEATED, Bare, Keys, Lines, check_separators
 
+_LONG = 50_000
+_ENTRY = re.compile(r"^(?=- |\w+:)", re.MULTILINE)
+_MAY_BE_DEEP = re.compile(r"[\[{](?:[^\[\]{}]{0,40}[\[{]){20}|(?:- +){20}|^ {40}", re.MULTILINE)
 _TAGS = {None, "!", *(f"tag:yaml.org,2002:{kind}" for kind in ("str", "seq", "map"))}
 _PROBLEMS = {
     "mapping values are not allowed": 'check the indentation, and put a text with ": " in quotes',
@@ -29,6 +33,24 @@ def check_size(text: str, name: str) -> None:
 def load(text: str, name: str) -> tuple[object, Lines]:
     """The file's one document, and the line of each key and list item in it."""
     check_size(text, name)
+    _check_depth(text, name)
+    return _parse(text, name)
+
+
+def _check_depth(text: str, name: str) -> None:
+    """Parsing is slow, so the entries that could be too deep are tried first, each by itself."""
+    lines_before = 0
+    for entry in _ENTRY.split(text) if len(text) > _LONG else ():
+        if sum(map(entry.count, "[{-:")) > limits.DEPTH and _MAY_BE_DEEP.search(entry):
+            try:
+                _parse(entry, name)
+            except BadInput as error:  # any other may come of taking it out of its file
+                if str(error).endswith(limits.TOO_DEEP):
+                    raise BadInput(f"{name}:{lines_before + 1}: {limits.TOO_DEEP}") from None
+        lines_before += entry.count("\n")
+
+
+def _parse(text: str, name: str) -> tuple[object, Lines]:
     builder = _Builder(YAML(typ="safe", pure=True).parse(text), name)
     try:
         return builder.document(), builder.lines
