@@ -9,10 +9,11 @@ import httpx2
 from support.project import wait_for
 
 from tenure.admin.access import Address
-from tenure.admin.serving import listen, server
+from tenure.admin.serving import server
 from tenure.app import accounts, sessions, tasks
 from tenure.app.context import local
 from tenure.core.roles import Role
+from tenure.runtime.loopback import listen
 
 PASSWORD = "a long enough password"
 CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser"))), None)

@@ -33,7 +33,8 @@ def serve(*, port: Port = _PORT, public_url: str | None = None) -> None:
         port: 0 takes any free one.
         public_url: The https address of a reverse proxy in front of it.
     """
-    from tenure.admin.serving import listen, server
+    from tenure.admin.serving import server
+    from tenure.runtime.loopback import listen
 
     public, opened = public_origin(public_url) if public_url else None, context()
     with listen(port) as listener:

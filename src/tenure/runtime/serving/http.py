@@ -2,7 +2,6 @@
 
 import asyncio
 import hmac
-import socket
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
 
@@ -13,7 +12,7 @@ from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from tenure.core.action import MAX_RESULT
-from tenure.core.errors import BadInput
+from tenure.runtime.loopback import listen, quiet_config
 from tenure.runtime.serving.server import Tools
 
 _PATH = "/mcp"
@@ -33,7 +32,7 @@ async def over_http(tools: Tools, token: str, port: int = 0) -> AsyncIterator[st
     The token is the connection. The newest protocol has no sessions, and a client of the older
     ones opens a new session at will, with a model that remembers the last.
     """
-    with _listen(port) as listener:
+    with listen(port) as listener:
         port = listener.getsockname()[1]
         hosts = [f"{host}:{port}" for host in ("127.0.0.1", "localhost")]
         manager = StreamableHTTPSessionManager(
@@ -45,17 +44,7 @@ async def over_http(tools: Tools, token: str, port: int = 0) -> AsyncIterator[st
                 allowed_hosts=hosts, allowed_origins=[f"http://{host}" for host in hosts]
             ),
         )
-        config = uvicorn.Config(
-            _behind_token(manager.handle_request, token),
-            lifespan="off",
-            ws="none",
-            log_config=None,
-            access_log=False,
-            server_header=False,
-            proxy_headers=False,
-            timeout_keep_alive=600,
-            timeout_graceful_shutdown=3,
-        )
+        config = quiet_config(_behind_token(manager.handle_request, token), keep_alive=600)
         server = _Guest(config)
 
         async def serve() -> None:  # in a task, so that the SDK's task group never wraps our errors
@@ -69,17 +58,6 @@ async def over_http(tools: Tools, token: str, port: int = 0) -> AsyncIterator[st
             server.should_exit = True
             await serving
             await tools.drain()
-
-
-def _listen(port: int) -> socket.socket:
-    try:
-        listener = socket.create_server(("127.0.0.1", port))
-    except (OSError, OverflowError) as error:
-        raise BadInput(
-            f"cannot listen on port {port}: {error}", next="--port 0 takes any free one"
-        ) from error
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    return listener
 
 
 def _behind_token(app: ASGIApp, token: str) -> ASGIApp:

@@ -1,0 +1,36 @@
+"""What our HTTP servers share: a loopback port, and uvicorn's settings."""
+
+import socket
+
+import uvicorn
+from starlette.types import ASGIApp
+
+from tenure.core.errors import BadInput
+
+
+def listen(port: int) -> socket.socket:
+    try:
+        listener = socket.create_server(("127.0.0.1", port))
+    except (OSError, OverflowError) as error:
+        cause = getattr(error, "strerror", error)
+        raise BadInput(
+            f"cannot listen on port {port}: {cause}", next="--port 0 takes any free one"
+        ) from error
+    # Connections inherit this. Without it, a body waits 40 ms behind its headers.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def quiet_config(app: ASGIApp, keep_alive: int = 5) -> uvicorn.Config:
+    """It keeps no access log, which would hold the admin's one-time links."""
+    return uvicorn.Config(
+        app,
+        lifespan="off",
+        ws="none",
+        log_config=None,
+        access_log=False,
+        server_header=False,
+        proxy_headers=False,
+        timeout_keep_alive=keep_alive,
+        timeout_graceful_shutdown=3,
+    )
