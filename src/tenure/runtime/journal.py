@@ -77,18 +77,19 @@ class Journal:
             raise self._lost
         had = len(self.run.events)
         try:
-            if not (light and self._committed_lightly(events)):
+            if catch_up or not self._committed_at_once(events, light):
                 await asyncio.to_thread(transact)
         except Unreachable as fault:
             if len(self.run.events) > had:  # the run is now ahead of its record, and cannot go on
                 fault.next, self._lost = f"tenure runs show {self.run.id}", fault
             raise
 
-    def _committed_lightly(self, events: Events) -> bool:
+    def _committed_at_once(self, events: Events, light: bool) -> bool:
+        """What is routine, and finds the store free, is not worth the way to a thread and back."""
         if self._lane is None or not self._lock.acquire(blocking=False):
             return False
         try:
-            with self._lane.writing(light=True) as db:
+            with self._lane.writing(at_once=True, light=light) as db:
                 made = self._made(db, events, catch_up=False)
                 if routine := is_routine(self.run, made):
                     self._extend(db, made)

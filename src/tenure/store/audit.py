@@ -7,10 +7,13 @@ from sqlalchemy import Connection, select
 
 from tenure.core.values import Value, digest, to_json
 from tenure.store import tables
+from tenure.store.lane import change, first
 from tenure.store.rows import searchable
 
 _log = tables.audit
 _ORIGIN = "0" * 64
+_LAST = select(_log.c.number, _log.c.hash).order_by(_log.c.number.desc()).limit(1)
+_ADD = _log.insert()
 
 
 class Entry(Value, frozen=True):
@@ -37,10 +40,9 @@ class Chain:
 
 
 def record(db: Connection, actor: str, action: str, agent: str, **detail: object) -> None:
-    last = db.execute(select(_log.c.number, _log.c.hash).order_by(_log.c.number.desc()).limit(1))
-    number, previous = last.first() or (0, _ORIGIN)
+    number, previous = first(db, _LAST) or (0, _ORIGIN)
     row = (number + 1, time.time(), searchable(actor), action, agent, to_json(detail), previous)
-    db.execute(_log.insert(), dict(zip(_log.c.keys(), (*row, digest(row)), strict=True)))
+    change(db, _ADD, dict(zip(_log.c.keys(), (*row, digest(row)), strict=True)))
 
 
 def latest(db: Connection, limit: int, agent: str | None = None) -> list[Entry]:

@@ -1,12 +1,12 @@
 """A SQLite connection that one run keeps to itself, so that its calls cost little."""
 
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
-from typing import cast
+from typing import Any, cast
 
-from sqlalchemy import Connection, Insert, Update
+from sqlalchemy import Connection, Insert, Select, Update
 from sqlalchemy.dialects import sqlite
 from sqlalchemy.exc import IntegrityError, OperationalError
 
@@ -14,6 +14,7 @@ from tenure.core.errors import Unreachable
 from tenure.store.database import Store
 
 _RAW = "lane"
+_NORMAL = 1
 
 
 def change(db: Connection, statement: Insert | Update, values: dict[str, object]) -> int:
@@ -21,6 +22,18 @@ def change(db: Connection, statement: Insert | Update, values: dict[str, object]
     if raw := db.info.get(_RAW):
         return int(raw.execute(_sql(statement, tuple(values)), values).rowcount)
     return db.execute(statement, values).rowcount
+
+
+def first(db: Connection, query: Select[*tuple[Any, ...]]) -> Sequence[Any] | None:
+    """For a query that is made once, and has no values to be given."""
+    if raw := db.info.get(_RAW):
+        return cast(Sequence[Any] | None, raw.execute(_whole_sql(query)).fetchone())
+    return db.execute(query).first()
+
+
+@cache
+def _whole_sql(query: Select[*tuple[Any, ...]]) -> str:
+    return str(query.compile(dialect=sqlite.dialect(), compile_kwargs={"literal_binds": True}))
 
 
 @cache
@@ -42,21 +55,21 @@ class Lane:
         self._db.detach()  # its settings must never reach the pool
         self._db.info[_RAW] = self._raw
         self._usual = {name: self._setting(name) for name in ("synchronous", "busy_timeout")}
-        self._light = False
+        self._settings = dict(self._usual)
         self.version = 0
 
     def close(self) -> None:
         self._db.close()
 
     @contextmanager
-    def writing(self, *, light: bool = False) -> Iterator[Connection]:
-        """A `light` transaction waits neither for its turn nor for the disk.
+    def writing(self, *, at_once: bool = False, light: bool = False) -> Iterator[Connection]:
+        """`at_once` raises `Busy` rather than wait its turn. `light` does not wait for the disk.
 
-        It outlives a crash of the process, and a power cut too once any full one has followed it.
+        A light one outlives a crash of the process, and a power cut once a full one has followed.
         """
         try:
             with self._db.begin():
-                self._begin(light)
+                self._begin(at_once, light)
                 yield self._db
         except IntegrityError:
             raise
@@ -64,17 +77,19 @@ class Lane:
             message = f"the store in {self._home} cannot be used: {getattr(error, 'orig', error)}"
             raise Unreachable(message, lasting=True) from error
 
-    def _begin(self, light: bool) -> None:
-        if light != self._light:
-            settings = {"synchronous": "NORMAL", "busy_timeout": 0} if light else self._usual
-            for name, value in settings.items():
-                self._raw.execute(f"PRAGMA {name} = {value}")
-            self._light = light
+    def _begin(self, at_once: bool, light: bool) -> None:
+        self._set("busy_timeout", 0 if at_once else self._usual["busy_timeout"])
+        self._set("synchronous", _NORMAL if light else self._usual["synchronous"])
         try:
             self._raw.execute("BEGIN IMMEDIATE")
         except sqlite3.OperationalError as error:
-            raise (Busy() if light else error) from None
+            raise (Busy() if at_once else error) from None
         self.version = self._setting("data_version")
+
+    def _set(self, name: str, value: int) -> None:
+        if self._settings[name] != value:
+            self._raw.execute(f"PRAGMA {name} = {value}")
+            self._settings[name] = value
 
     def _setting(self, name: str) -> int:
         return int(self._raw.execute(f"PRAGMA {name}").fetchone()[0])
