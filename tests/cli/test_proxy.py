@@ -384,9 +384,9 @@ def test_after_a_change_with_an_unknown_outcome_nothing_more_is_done(shop):
 def test_a_change_waits_for_the_disk_and_a_plain_read_does_not(shop, monkeypatch):
     append, modes = runs.append, []
 
-    def noting(db, run, saved):
+    def noting(db, run, events):
         modes.append(db.exec_driver_sql("PRAGMA synchronous").scalar())
-        append(db, run, saved)
+        append(db, run, events)
 
     async def conversation(client, tenure):
         await client.call_tool("find_order", {"order": "A17"})

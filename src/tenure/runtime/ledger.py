@@ -29,10 +29,8 @@ def extend(db: Connection, run: Run, events: list[Event], *, fleeting: bool = Fa
     """A `fleeting` run has a browser, so its requests last only as long as its process."""
     if not events:
         return
-    saved, known = len(run.events), len(run.steps)
-    for event in events:
-        run.add(event)
-    runs.append(db, run, saved)
+    known = len(run.steps)
+    runs.append(db, run, events)
     for event in events:
         match event:
             case Judged(index):

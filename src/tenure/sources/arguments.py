@@ -1,11 +1,14 @@
 """Checks a call's arguments against its tool's JSON Schema."""
 
 import json
+from functools import lru_cache
 from textwrap import shorten
 
 from jsonschema import Draft202012Validator
 from jsonschema.exceptions import best_match
+from jsonschema.protocols import Validator
 from jsonschema.validators import validator_for
+from msgspec.json import decode, encode
 from referencing import Registry
 
 from tenure.core.errors import suggest
@@ -51,10 +54,15 @@ def _unknown(schema: Json, arguments: Json) -> Invalid | None:
     return None
 
 
-def _mismatch(schema: Json, arguments: Json) -> Invalid | None:
+@lru_cache(256)
+def _validator(encoded: bytes) -> Validator:
+    schema = decode(encoded)
     # An empty registry fetches nothing, where the default one would follow a remote $ref.
-    validator = validator_for(schema, default=Draft202012Validator)(schema, registry=Registry())
-    error = best_match(validator.iter_errors(arguments))
+    return validator_for(schema, default=Draft202012Validator)(schema, registry=Registry())
+
+
+def _mismatch(schema: Json, arguments: Json) -> Invalid | None:
+    error = best_match(_validator(encode(schema)).iter_errors(arguments))
     if error is None:
         return None
     return invalid(".".join(map(str, error.absolute_path)), error.message)

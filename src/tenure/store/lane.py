@@ -68,7 +68,7 @@ class Lane:
         A light one outlives a crash of the process, and a power cut once a full one has followed.
         """
         try:
-            with self._db.begin():
+            with self._raw:  # commits, or rolls back
                 self._begin(at_once, light)
                 yield self._db
         except IntegrityError:

@@ -43,9 +43,14 @@ def insert(db: Connection, runs: Sequence[Run]) -> None:
         db.execute(_events.insert(), chunks)
 
 
-def append(db: Connection, run: Run, saved: int) -> None:
-    """Add the events after the first `saved`, unless another process has added its own."""
-    if not change(db, _UPDATE, {"run": run.id, "had": saved, **_changing(run)}):
+def append(db: Connection, run: Run, events: Sequence[Event]) -> None:
+    """Add events to a run and to its record, unless another process has added its own."""
+    saved, before = len(run.events), _changing(run).items()
+    for event in events:
+        run.add(event)
+    # A column that is set has its indexes written again, even if it keeps its value.
+    changed = dict(each for each in _changing(run).items() if each not in before)
+    if not change(db, _UPDATE, {"run": run.id, "had": saved, **changed}):
         raise BadInput(
             f"another process has gone on with {run.id}", next=f"tenure runs show {run.id}"
         )
