@@ -54,14 +54,14 @@ class Offer:
             output_schema=schema if schema is None or self._wraps_text else _widened(schema),
         )
 
-    def reply(self, outcome: Outcome) -> types.CallToolResult:
+    def reply(self, outcome: Outcome) -> Json:
         text, failed = told(outcome)
         if isinstance(outcome, Pending):
             text += f" {COLLECT.name} gives its result once they have decided."
-        content: list[types.ContentBlock] = [types.TextContent(type="text", text=text)]
-        if failed or self._schema is None:
-            return types.CallToolResult(content=content, is_error=failed)
-        return types.CallToolResult(content=content, structured_content=self._structured(text))
+        reply: Json = {"content": [{"type": "text", "text": text}], "isError": failed}
+        if not failed and self._schema is not None:
+            reply["structuredContent"] = self._structured(text)
+        return reply
 
     def _structured(self, text: str) -> Json:
         assert self._schema is not None

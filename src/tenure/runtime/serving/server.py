@@ -2,16 +2,19 @@
 
 import asyncio
 from collections.abc import Coroutine
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
 import mcp.types as types
 from mcp.server import Server, ServerRequestContext
+from mcp.server.session import ServerSession
 
 from tenure.core.errors import BadInput, TenureError
 from tenure.core.values import Json
 from tenure.runtime.agent import Agent
 from tenure.runtime.guard import Outcome, Refused
 from tenure.runtime.serving.replies import COLLECT, Offer
+
+T = TypeVar("T")
 
 
 class Desk(Protocol):
@@ -32,7 +35,7 @@ class Tools:
         if COLLECT.name in desk.agent.policies:
             raise BadInput(f'a declared tool cannot be named "{COLLECT.name}" over MCP')
         self._desk = desk
-        self._calls: set[asyncio.Task[Outcome]] = set()
+        self._calls: set[asyncio.Task[Any]] = set()
         self._version = ""
         self._offers: dict[str, Offer] = {}
         self._plain = Offer(COLLECT)
@@ -41,6 +44,21 @@ class Tools:
         )
         self.server.middleware.clear()  # the SDK's tracing, which costs time on every call
         self._follow()
+
+    def begin(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+        """A client that cancels or hangs up must not leave a change started and unrecorded."""
+        task = asyncio.create_task(work)
+        self._calls.add(task)
+        task.add_done_callback(self._calls.discard)
+        return task
+
+    async def answer(self, session: ServerSession, tool: str, arguments: Json | None) -> Json:
+        # The client checks the reply against the definition that it has now.
+        offer = self._offers.get(tool, self._plain)
+        outcome = await self._outcome(tool, arguments or {})
+        if self._follow():
+            await session.send_tool_list_changed()
+        return offer.reply(outcome)
 
     async def drain(self) -> None:
         """Until the calls under way have their results recorded."""
@@ -64,19 +82,8 @@ class Tools:
     async def _call(
         self, context: ServerRequestContext[Any], params: types.CallToolRequestParams
     ) -> types.CallToolResult:
-        # The client checks the reply against the definition that it has now.
-        offer = self._offers.get(params.name, self._plain)
-        outcome = await self._to_its_end(self._outcome(params.name, params.arguments or {}))
-        if self._follow():
-            await context.session.send_tool_list_changed()
-        return offer.reply(outcome)
-
-    async def _to_its_end(self, work: Coroutine[Any, Any, Outcome]) -> Outcome:
-        """A client that cancels or hangs up must not leave a change started and unrecorded."""
-        task = asyncio.create_task(work)
-        self._calls.add(task)
-        task.add_done_callback(self._calls.discard)
-        return await asyncio.shield(task)
+        answering = self.begin(self.answer(context.session, params.name, params.arguments))
+        return types.CallToolResult.model_validate(await asyncio.shield(answering))
 
     async def _outcome(self, tool: str, arguments: Json) -> Outcome:
         try:

@@ -1,16 +1,18 @@
 """Serving on standard input and output, with nothing but the protocol on them."""
 
+import asyncio
 import os
-import stat
 from collections.abc import AsyncIterator, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import asynccontextmanager, closing, contextmanager
 from typing import Any
 
 import anyio
 from mcp.server import NotificationOptions
 from mcp.server.stdio import stdio_server
 
+from tenure.runtime.serving.pipes import Incoming, Outgoing, is_pipe
 from tenure.runtime.serving.server import Tools
+from tenure.runtime.serving.shortcut import Shortcut
 
 Wire = tuple[int, int]
 
@@ -34,46 +36,25 @@ async def over_stdio(tools: Tools, wire: Wire) -> None:
     """Until the client hangs up."""
     options = tools.server.create_initialization_options(NotificationOptions(tools_changed=True))
     try:
-        async with stdio_server(_stream(wire[0], "r"), _stream(wire[1], "w")) as (reads, writes):
+        async with _files(tools, wire) as files, stdio_server(*files) as (reads, writes):
             await tools.server.run(reads, writes, options)
     finally:
         await tools.drain()
 
 
-def _stream(fd: int, mode: str) -> Any:
-    kind = os.fstat(fd).st_mode
-    if os.name == "posix" and (stat.S_ISFIFO(kind) or stat.S_ISSOCK(kind)):
-        return _Pipe(fd)
-    return anyio.wrap_file(os.fdopen(fd, mode, encoding="utf-8", newline="\n", closefd=False))
-
-
-class _Pipe:
-    """What the SDK needs of a file. Its own way takes three hops to a thread for each call."""
-
-    def __init__(self, fd: int) -> None:
-        os.set_blocking(fd, False)
-        self._fd = fd
-
-    async def __aiter__(self) -> AsyncIterator[str]:
-        begun = bytearray()
-        while True:
-            await anyio.wait_readable(self._fd)
-            if not (chunk := os.read(self._fd, 65536)):
-                return
-            *ends, rest = chunk.split(b"\n")
-            for end in ends:
-                yield (begun + end).decode(errors="replace")
-                begun.clear()
-            begun += rest
-
-    async def write(self, text: str) -> None:
-        left = memoryview(text.encode())
-        with suppress(ConnectionError):  # the client is gone, which the reading side will find
-            while left:
-                try:
-                    left = left[os.write(self._fd, left) :]
-                except BlockingIOError:
-                    await anyio.wait_writable(self._fd)
-
-    async def flush(self) -> None:
-        """Nothing is kept back."""
+@asynccontextmanager
+async def _files(tools: Tools, wire: Wire) -> AsyncIterator[tuple[Any, Any]]:
+    reading, writing = (
+        os.fdopen(fd, mode, encoding="utf-8", newline="\n", closefd=False)
+        for fd, mode in zip(wire, "rw", strict=True)
+    )
+    if not all(map(is_pipe, wire)):
+        yield anyio.wrap_file(reading), anyio.wrap_file(writing)
+        return
+    outgoing = Outgoing(wire[1])
+    incoming = Incoming(Shortcut(tools, outgoing.put).take)
+    pipe, _ = await asyncio.get_running_loop().connect_read_pipe(lambda: incoming, reading)
+    with closing(pipe):
+        yield incoming, outgoing
+    await tools.drain()
+    await outgoing.flush()
