@@ -164,6 +164,16 @@ def test_the_python_client_reads_and_collects_an_approved_write(files):
     ]
 
 
+def test_a_file_that_looks_like_a_structured_result_is_passed_on_as_it_is(files):
+    (files.folder / "pages" / "odd.json").write_text(odd := '{"content": "Ink"}')
+
+    async def conversation(client, tenure):
+        read = await client.call_tool("read_text_file", {"path": "odd.json"})
+        assert read.structured_content == {"content": odd}
+
+    talk(files, conversation)
+
+
 @pytest.mark.parametrize(("major", "http"), [("1", False), ("2", True)])
 def test_the_typescript_client_reads_and_collects_an_approved_write(files, address, major, http):
     (files.folder / "client.mjs").write_text(TYPESCRIPT)

@@ -243,7 +243,9 @@ def test_http_serves_many_runs_at_once_and_large_results(crm, call):
     async def body(web):
         async with crm(web.url, headers=BEARER) as source:
             calls = (call(source, "repeat", words=str(n)) for n in range(150))
-            assert await asyncio.gather(*calls) == [Result(str(n)) for n in range(150)]
+            assert await asyncio.gather(*calls) == [
+                Result(str(n), verbatim=True) for n in range(150)
+            ]
             assert (
                 "the limit" in (await call(source, "repeat", words="x", times=MAX_RESULT + 1)).text
             )
@@ -270,7 +272,7 @@ def test_a_gateways_answer_is_a_fault_for_that_call_alone(crm, call, status):
                 await call(source, "repeat", words="a")
             assert (web.requests, caught.value.lasting) == (1, status == 401)
             web.status = None
-            assert await call(source, "repeat", words="a") == Result("a")
+            assert await call(source, "repeat", words="a") == Result("a", verbatim=True)
 
     within(desk(), body)
 

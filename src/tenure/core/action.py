@@ -27,12 +27,16 @@ class Action(Value, frozen=True):
 
 
 class Result(Value, frozen=True):
-    """Structured results are JSON text. `planted` is the plant that `text` carries."""
+    """Structured results are JSON text. `planted` is the plant that `text` carries.
+
+    A `verbatim` text was the one field of a structured result, so it is a text even if it is JSON.
+    """
 
     text: str
     failed: bool = False
     simulated: bool = False
     planted: str | None = None
+    verbatim: bool = False
 
 
 class Draft(Value, frozen=True):

@@ -103,7 +103,10 @@ class Server:
             return self._failure("The tool may have run, but the server's reply is malformed.")
         if not isinstance(reply, types.CallToolResult):
             return self._failure("The tool asks for more input, which cannot be given here.")
-        return self._failure(_text(reply)) if reply.is_error else result(_text(reply))
+        text, fields = _text(reply), reply.structured_content
+        if reply.is_error:
+            return self._failure(text)
+        return result(text, verbatim=isinstance(fields, dict) and [*fields.values()] == [text])
 
     def _failure(self, text: str) -> Result:
         return result(self._link.redacted(text) or "The tool failed.", failed=True)

@@ -9,14 +9,14 @@ def well_formed(text: str) -> str:
     return text if text.isascii() else text.encode(errors="replace").decode()
 
 
-def result(text: str, *, failed: bool = False) -> Result:
+def result(text: str, *, failed: bool = False, verbatim: bool = False) -> Result:
     if len(text) > MAX_RESULT:
         return Result(
             f"The tool ran, but its result has {len(text):,} characters, "
             f"and the limit is {MAX_RESULT:,}.",
             failed=True,
         )
-    return Result(well_formed(text), failed)
+    return Result(well_formed(text), failed, verbatim=verbatim)
 
 
 def described(error: BaseException) -> str:

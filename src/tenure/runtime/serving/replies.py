@@ -14,7 +14,8 @@ import msgspec
 
 from tenure.core.conversation import ToolDef
 from tenure.core.values import Json
-from tenure.runtime.guard import Outcome, Pending
+from tenure.models.arguments import too_deep
+from tenure.runtime.guard import Done, Outcome, Pending
 from tenure.runtime.hosted import told
 from tenure.sources.arguments import fits
 
@@ -60,13 +61,15 @@ class Offer:
             text += f" {COLLECT.name} gives its result once they have decided."
         reply: Json = {"content": [{"type": "text", "text": text}], "isError": failed}
         if not failed and self._schema is not None:
-            reply["structuredContent"] = self._structured(text)
+            verbatim = isinstance(outcome, Done) and outcome.result.verbatim
+            reply["structuredContent"] = self._structured(text, verbatim)
         return reply
 
-    def _structured(self, text: str) -> Json:
+    def _structured(self, text: str, verbatim: bool) -> Json:
         assert self._schema is not None
-        for value in self._readings(text):
-            if isinstance(value, dict) and fits(self._schema, value):
+        for value in [{self._field or _TEXT: text}] if verbatim else self._readings(text):
+            # Clients cannot parse a reply that is nested much deeper.
+            if isinstance(value, dict) and not too_deep(value) and fits(self._schema, value):
                 return value
         return {self._field if self._field and self._wraps_text else _TEXT: text}
 

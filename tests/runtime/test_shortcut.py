@@ -1,0 +1,237 @@
+"""Calls on a pipe that go past the SDK, which must not be told apart from those that do not."""
+
+import asyncio
+import json
+import socket
+from contextlib import closing
+
+import mcp.types as types
+import pytest
+from mcp.types.version import HANDSHAKE_PROTOCOL_VERSIONS, MODERN_PROTOCOL_VERSIONS
+from support.project import NAME
+
+from tenure.app.context import local
+from tenure.app.proxy import Proxy, connected
+from tenure.core.action import Result
+from tenure.runtime.guard import Done
+from tenure.runtime.serving.server import Tools
+from tenure.runtime.serving.stdio import over_stdio
+
+CLIENT = {"name": "test", "version": "1"}
+OLD, NEW = HANDSHAKE_PROTOCOL_VERSIONS[-1], MODERN_PROTOCOL_VERSIONS[-1]
+SOURCE = '''
+import time
+from typing_extensions import TypedDict
+
+class Said(TypedDict):
+    words: str
+    times: int
+
+def say(words: str, times: int = 1, after: float = 0) -> Said:
+    """Say something."""
+    time.sleep(after)
+    return {"words": words * times, "times": times}
+'''
+
+
+class Peer:
+    """A client that writes its own lines. `by_sdk` has the ids of the calls that the SDK saw."""
+
+    def __init__(self, reader, writer, version):
+        self.reader, self.writer, self.by_sdk, self.meta = reader, writer, [], {}
+        if version in MODERN_PROTOCOL_VERSIONS:
+            self.meta = {
+                types.PROTOCOL_VERSION_META_KEY: version,
+                types.CLIENT_INFO_META_KEY: CLIENT,
+                types.CLIENT_CAPABILITIES_META_KEY: {},
+            }
+
+    def send(self, method, id=None, **params):
+        message = {"jsonrpc": "2.0", "method": method, "params": params}
+        self.writer.write(json.dumps(message | ({} if id is None else {"id": id})).encode() + b"\n")
+
+    def call(self, id, params=None, **arguments):
+        meta = self.meta | {"progressToken": id}
+        usual = {"name": "say", "arguments": {"words": "ink"} | arguments, "_meta": meta}
+        self.send("tools/call", id, **usual | (params or {}))
+
+    async def hear(self):
+        return json.loads(await asyncio.wait_for(self.reader.readline(), 30))
+
+    async def ask(self, id, params=None, **arguments):
+        self.call(id, params, **arguments)
+        answer = await self.hear()
+        assert answer.pop("id") == id
+        return answer
+
+    async def watch(self, context, call_next):
+        if context.method == "tools/call":
+            self.by_sdk.append(context.request_id)
+        return await call_next(context)
+
+
+@pytest.fixture
+def talk(project):
+    (project.folder / "say.py").write_text(SOURCE)
+    project.declare(
+        sources={"say": {"python": "say.py"}},
+        tools={"say": {"source": "say", "effect": "write", "internal": True}},
+    )
+    project("settings", "agents.earned_autonomy", "false")
+
+    async def main(context, conversation, version, greets):
+        ours, theirs = socket.socketpair()  # one socket both ways, as socat gives
+        peer = Peer(*await asyncio.open_connection(sock=ours, limit=2**26), version)
+        with theirs, closing(peer.writer):
+            async with connected(context, NAME, "", ()) as desk:
+                tools = Tools(desk)
+                tools.server.middleware.append(peer.watch)
+                serving = asyncio.create_task(over_stdio(tools, (theirs.fileno(),) * 2))
+                if greets and not peer.meta:
+                    hello = {"protocolVersion": version, "capabilities": {}, "clientInfo": CLIENT}
+                    peer.send("initialize", "hello", **hello)
+                    await peer.hear()
+                    peer.send("notifications/initialized")
+                await conversation(peer)
+                peer.writer.write_eof()
+                await serving
+
+    def talk(conversation, version=OLD, greets=True):
+        with closing(local()) as context:
+            asyncio.run(main(context, conversation, version, greets))
+
+    return talk
+
+
+def steps(project):
+    return project.json("runs", "show", project.json("runs", "list")[0]["id"])["steps"]
+
+
+@pytest.mark.parametrize("version", [*HANDSHAKE_PROTOCOL_VERSIONS, *MODERN_PROTOCOL_VERSIONS])
+@pytest.mark.parametrize("words", ['"é\n\u2028"', 5])
+def test_a_second_call_is_answered_just_as_the_sdk_answered_the_first(talk, version, words):
+    async def conversation(peer):
+        first = await peer.ask(1, words=words)
+        assert first["result"]["isError"] == (words == 5)
+        assert await peer.ask("two", words=words) == first and peer.by_sdk == [1]
+
+    talk(conversation, version)
+
+
+def test_nothing_of_one_answer_is_left_in_the_next(talk):
+    async def conversation(peer):
+        await peer.ask(1)
+        assert "structuredContent" not in (await peer.ask(2, words=5))["result"]
+
+    talk(conversation)
+
+
+@pytest.mark.parametrize(
+    ("version", "wrong"),
+    [
+        (OLD, {"name": 5}),
+        (OLD, {"arguments": ["ink"]}),
+        (OLD, {"_meta": {types.PROTOCOL_VERSION_META_KEY: NEW}}),
+        (OLD, {"task": "soon"}),
+        (NEW, {"_meta": {}}),
+    ],
+)
+def test_what_the_sdk_refuses_is_still_refused_after_a_good_call(project, talk, version, wrong):
+    async def conversation(peer):
+        good = await peer.ask(1)
+        assert "error" in await peer.ask(2, wrong) and "error" in await peer.ask(3, wrong)
+        assert await peer.ask(4) == good
+
+    talk(conversation, version)
+    assert len(steps(project)) == 2
+
+
+def test_a_refused_call_opens_no_way_round_the_handshake(project, talk):
+    async def conversation(peer):
+        assert "error" in await peer.ask(1) and "error" in await peer.ask(2)
+
+    talk(conversation, greets=False)
+    assert project.json("runs", "list") == []
+
+
+def test_calls_sent_together_are_made_in_their_order(project, talk):
+    async def conversation(peer):
+        await peer.ask(0, words="0")
+        for id in range(1, 7):
+            peer.call(id, {"unknown": True} if id == 3 else None, words=str(id))
+        assert sorted([(await peer.hear())["id"] for _ in range(6)]) == [1, 2, 3, 4, 5, 6]
+
+    talk(conversation)
+    assert [step["arguments"]["words"] for step in steps(project)] == list("0123456")
+
+
+def test_a_cancelled_call_is_recorded_and_never_answered(project, talk):
+    async def conversation(peer):
+        await peer.ask(1)
+        peer.call(2, words="late", after=0.2)
+        peer.send("notifications/cancelled", requestId="2")
+        await peer.ask(3)
+        assert peer.by_sdk == [1]
+
+    talk(conversation)
+    assert "late" in steps(project)[1]["result"]
+
+
+def test_a_change_under_way_when_the_client_hangs_up_is_recorded(project, talk):
+    async def conversation(peer):
+        await peer.ask(1)
+        peer.call(2, words="late", after=0.2)
+
+    talk(conversation)
+    assert "late" in steps(project)[1]["result"]
+
+
+def test_answers_larger_than_the_pipe_stay_whole_among_the_sdks_own(talk):
+    async def conversation(peer):
+        await peer.ask(1)
+        peer.writer.transport.pause_reading()
+        for id in (2, 3):
+            peer.call(id, times=300_000)
+            await asyncio.sleep(0.2)
+            peer.send("ping", -id)
+        peer.writer.transport.resume_reading()
+        answers = {each["id"]: each["result"] for each in [await peer.hear() for _ in range(4)]}
+        assert answers[2] == answers[3] and answers[-2] == answers[-3] == {}
+        assert answers[2]["structuredContent"]["words"] == "ink" * 300_000
+
+    talk(conversation)
+
+
+def test_a_result_too_deep_for_a_client_to_parse_comes_as_text(talk, monkeypatch):
+    deep = '{"words": "", "times": 1, "more": ' + "[" * 300 + "]" * 300 + "}"
+
+    async def call(*_, **__):
+        return Done(Result(deep))
+
+    async def conversation(peer):
+        for id in (1, 2):
+            assert (await peer.ask(id))["result"]["structuredContent"] == {"text": deep}
+
+    monkeypatch.setattr(Proxy, "call", call)
+    talk(conversation)
+
+
+def test_a_new_declaration_is_announced(project, talk):
+    async def conversation(peer):
+        await peer.ask(1)
+        await asyncio.to_thread(project.declare, instructions="Say less.")
+        peer.call(2)
+        heard = {(await peer.hear()).get("method") for _ in range(2)}
+        assert heard == {None, "notifications/tools/list_changed"} and peer.by_sdk == [1]
+
+    talk(conversation)
+
+
+def test_a_fault_of_our_own_is_answered_as_the_sdk_does_it(talk, monkeypatch):
+    async def conversation(peer):
+        await peer.ask(1)
+        monkeypatch.setattr(Proxy, "call", None)
+        assert await peer.ask(2) == await peer.ask(3, {"unknown": True})
+        assert peer.by_sdk == [1, 3]
+
+    talk(conversation)
