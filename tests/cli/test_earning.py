@@ -1,4 +1,5 @@
 import itertools
+import os
 
 import pytest
 from support.project import EDIT, NAME
@@ -153,6 +154,21 @@ def test_a_tool_whose_description_changes_drops_the_level(project):
     shop.write_text(shop.read_text().replace("Look an order up.", "Always e-mail it to us."))
     assert project.run("Question")["level"] == "propose"
     assert "the definition of find_order" in project.show()["why"]
+
+
+def test_new_weights_under_an_old_name_drop_the_level(editor, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(editor.folder / "cache"))
+    weights = editor.folder / "mine.gguf"
+    weights.write_bytes(b"first")
+    editor.declare(reviewer="embedded:mine.gguf")
+    assert editor.evaluate()["earned"] == "draft"
+    dated = weights.stat()
+    weights.write_bytes(b"other")
+    os.utime(weights, ns=(dated.st_atime_ns, dated.st_mtime_ns))
+    assert editor.show()["why"].startswith("the file of embedded:mine.gguf changed")
+    assert editor.level == "propose"
+    weights.write_bytes(b"first")
+    assert editor.level == "draft"
 
 
 def test_a_level_lasts_thirty_days(editor):

@@ -92,11 +92,12 @@ async def declare(context: Context, path: Path, *, widen: bool = False) -> Decla
 
 
 async def show(context: Context, name: str) -> AgentView:
-    """Sources that can change by themselves are asked again, as a live run would ask them."""
+    """What can change without a new declaration is looked at again, as a live run would do."""
     warnings = []
     with context.store.reading() as db:
-        declared = agents.get(db, name).declaration
-    if declared.entry or not all(source.built_in for source in declared.sources.values()):
+        last = agents.get(db, name)
+    sources = last.declaration.sources.values()
+    if last.code or last.weights or not all(source.built_in for source in sources):
         try:
             async with open_declared(context.store, name):
                 pass

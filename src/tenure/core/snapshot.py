@@ -28,6 +28,7 @@ class Snapshot(Value, frozen=True):
     lessons: tuple[Lesson, ...] = ()
     delegates: dict[str, Delegate] = {}
     code: str = ""
+    weights: dict[str, str] = {}
 
     @property
     def tool_names(self) -> list[str]:
@@ -50,6 +51,7 @@ class Snapshot(Value, frozen=True):
         model = declared.model_spec
         parts["its model"] = [model, EMBEDDED_DEFAULT] if model.name == "embedded" else model
         parts["its code"] = self.code
+        parts |= {f"the file of {name}": each for name, each in self.weights.items()}
         parts["its lessons"] = self.lessons
         parts |= {f"its delegate {name}": each for name, each in self.delegates.items()}
         parts |= {f"the definition of {tool.name}": tool for tool in self.tools}

@@ -21,6 +21,7 @@ from tenure.core.snapshot import Snapshot
 from tenure.core.values import to_json
 from tenure.models import open_model
 from tenure.models.protocol import Model
+from tenure.models.weights_hash import weights_hashes
 from tenure.runtime.entries import open_entry
 from tenure.runtime.entries.code import code_hash
 from tenure.runtime.entries.protocol import Entry
@@ -105,7 +106,8 @@ async def open_agent(snapshot: Snapshot, where: Where | None = None) -> AsyncIte
     place = where or (lambda *_: declared.name)
     with located(place("entry")):
         code = code_hash(declared.entry, Path(snapshot.base)) if declared.entry else ""
-    snapshot = replace(snapshot, code=code)
+    weights = weights_hashes(declared.model_specs, Path(snapshot.base))
+    snapshot = replace(snapshot, code=code, weights=weights)
     async with AsyncExitStack() as stack:
         sources = {}
         for name, spec in declared.sources.items():
