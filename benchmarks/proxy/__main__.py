@@ -8,16 +8,20 @@ import argparse
 import asyncio
 import json
 import os
+import secrets
 import statistics
 import subprocess
 import sys
 import time
-from contextlib import AsyncExitStack
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import httpx2
 from mcp import Client, StdioServerParameters
 from mcp.client.stdio import stdio_client
+from mcp.client.streamable_http import streamable_http_client
 from support.node import FILESYSTEM, link_modules
 
 TEXT = "Unopened ink can be returned within 30 days.\n" * 20
@@ -95,18 +99,53 @@ async def compare(folder: Path, sides: dict[str, Client], name: str, calls: int)
         print(f"{name:6}{side:7}" + "".join(f"{1000 * s:9.2f}" for s in (own[9], *added, spent)))
 
 
-async def measure(folder: Path, env: dict[str, str], calls: int) -> None:
-    commands = {
-        "direct": ["node", FILESYSTEM, "direct"],
-        "relay": [sys.executable, str(RELAY), "node", FILESYSTEM, "relay"],
-        "tenure": [*TENURE, "proxy", "files"],
+@asynccontextmanager
+async def over_stdio(
+    side: str, command: list[str], folder: Path, env: dict[str, str]
+) -> AsyncIterator[Client]:
+    noting_pid = ["-c", f'echo $$ >{side}.pid; exec "$@"', "sh", *command]
+    server = StdioServerParameters(command="sh", args=noting_pid, env=env, cwd=folder)
+    with (folder / "log").open("a") as log:
+        async with Client(stdio_client(server, errlog=log)) as client:
+            yield client
+
+
+@asynccontextmanager
+async def over_http(
+    side: str, command: list[str], folder: Path, env: dict[str, str]
+) -> AsyncIterator[Client]:
+    token = secrets.token_hex(32)
+    env = env | {"TENURE_PROXY_TOKEN": token}
+    server = await asyncio.create_subprocess_exec(
+        *command, cwd=folder, env=env, stderr=subprocess.PIPE
+    )
+    try:
+        (folder / f"{side}.pid").write_text(str(server.pid))
+        said = (line.decode() async for line in server.stderr)
+        url = await anext(line.split()[-1] async for line in said if "http://" in line)
+        async with (
+            httpx2.AsyncClient(headers={"Authorization": f"Bearer {token}"}) as http,
+            Client(streamable_http_client(url, http_client=http)) as client,
+        ):
+            yield client
+    finally:
+        server.terminate()
+        await server.communicate()
+
+
+async def measure(folder: Path, env: dict[str, str], calls: int, way: str) -> None:
+    """The filesystem server speaks only stdio, so the direct call is always made that way."""
+    front, port = (over_http, ["--port", "0"]) if way == "http" else (over_stdio, [])
+    servers = {
+        "direct": (over_stdio, ["node", FILESYSTEM, "direct"]),
+        "relay": (front, [sys.executable, str(RELAY), way, "node", FILESYSTEM, "relay"]),
+        "tenure": (front, [*TENURE, "proxy", "files", *port]),
     }
     async with AsyncExitStack() as stack:
-        log, sides = stack.enter_context((folder / "log").open("w")), {}
-        for side, command in commands.items():
-            noting_pid = ["-c", f'echo $$ >{side}.pid; exec "$@"', "sh", *command]
-            server = StdioServerParameters(command="sh", args=noting_pid, env=env, cwd=folder)
-            sides[side] = await stack.enter_async_context(Client(stdio_client(server, errlog=log)))
+        sides = {
+            side: await stack.enter_async_context(reach(side, command, folder, env))
+            for side, (reach, command) in servers.items()
+        }
         print(
             f"{'ms':13}"
             + "".join(f"{h:>9}" for h in ("median", "added", "at p10", "at p95", "CPU"))
@@ -120,12 +159,14 @@ async def measure(folder: Path, env: dict[str, str], calls: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--calls", type=int, default=1000)
-    calls = parser.parse_args().calls
+    parser.add_argument("--over", choices=["stdio", "http"], default="stdio")
+    options = parser.parse_args()
+    calls = options.calls
     # Beside the project, since a temporary folder may be in memory, where an fsync is free.
     build = Path(__file__).parents[2] / "build"
     build.mkdir(exist_ok=True)
     with TemporaryDirectory(dir=build) as name:
-        asyncio.run(measure(Path(name), prepare(Path(name), calls), calls))
+        asyncio.run(measure(Path(name), prepare(Path(name), calls), calls, options.over))
 
 
 main()

@@ -40,7 +40,10 @@ class Tools:
         self._offers: dict[str, Offer] = {}
         self._plain = Offer(COLLECT)
         self.server: Server[Any] = Server(
-            "tenure", on_list_tools=self._list, on_call_tool=self._call
+            "tenure",
+            on_list_tools=self._list,
+            on_call_tool=self._call,
+            get_tool_input_schema=self._schema,  # or every call over HTTP lists all the tools
         )
         self.server.middleware.clear()  # the SDK's tracing, which costs time on every call
         self._follow()
@@ -74,6 +77,10 @@ class Tools:
         self._offers = {tool.name: Offer(tool) for tool in (*agent.snapshot.tools, COLLECT)}
         self.server.instructions = agent.system_prompt.strip() or None
         return True
+
+    def _schema(self, tool: str) -> Json | None:
+        offer = self._offers.get(tool)
+        return offer.listed.input_schema if offer else None
 
     async def _list(self, context: object, params: object) -> types.ListToolsResult:
         self._follow()
