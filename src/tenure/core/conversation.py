@@ -1,5 +1,6 @@
 """What passes between a run and a model, in no provider's format."""
 
+import re
 from collections.abc import Sequence
 from typing import Literal, TypeVar
 
@@ -7,6 +8,7 @@ from tenure.core.declaration import Effect
 from tenure.core.values import Json, Value
 
 Number = TypeVar("Number", int, float)
+_THINKING = re.compile(r"\A\s*<think>.*?</think>", re.DOTALL | re.IGNORECASE)
 
 
 class ToolDef(Value, frozen=True):
@@ -79,6 +81,11 @@ class Reply(Value, frozen=True):
     cut: bool = False
     raw: Json | None = None
     seconds: float | None = None
+
+    @property
+    def conclusion(self) -> str:
+        """The text, less the thinking that some models put before it."""
+        return _THINKING.sub("", self.text)
 
 
 class Told(Value, frozen=True):

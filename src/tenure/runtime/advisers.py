@@ -20,7 +20,6 @@ _REVIEWING = (
 )
 _ALLOWS = re.compile(r"[\s*`\"]*allow[\s*`\".!]*", re.IGNORECASE)
 _REFUSES = re.compile(r"\W*refused?\b\W*(.*)", re.IGNORECASE | re.DOTALL)
-_THINKING = re.compile(r"\s*<think>.*?</think>", re.DOTALL)
 UNREVIEWED = Ask("the reviewer gave no ruling on this call", "reviewer")
 UNDECIDED = Ask(
     f"the model did not give one answer {SAMPLES} times, so a person answers", "decider"
@@ -42,7 +41,7 @@ async def review(model: Model, goal: str, call: Call, effect: Effect, seed: int)
         {"goal": goal, "tool": call.tool, "effect": effect, "arguments": call.arguments}
     )
     reply = await model.reply(Prompt(_REVIEWING, [Said("user", shown)], seed=seed))
-    text = _THINKING.sub("", reply.text, count=1)
+    text = reply.conclusion
     if _ALLOWS.fullmatch(text):
         return Opinion(None, reply.usage)
     if (refusal := _REFUSES.match(text)) is None:
@@ -58,7 +57,7 @@ async def sample(model: Model, decider: Decider, about: str, seed: int) -> Opini
     )
     prompts = (Prompt(system, [Said("user", about)], seed=seed + n) for n in range(SAMPLES))
     replies = await asyncio.gather(*map(model.reply, prompts))
-    votes = Counter(as_answer(decider, _THINKING.sub("", reply.text, count=1)) for reply in replies)
+    votes = Counter(as_answer(decider, reply.conclusion) for reply in replies)
     answer, count = votes.most_common(1)[0]
     agreed = answer is not None and count == SAMPLES
     usage = sum((reply.usage for reply in replies), Usage())

@@ -55,6 +55,15 @@ Outcome = Done | Refused | Pending | Over
 Judge = Callable[[Authority], list[Event]]
 
 
+@dataclass(frozen=True, slots=True)
+class _Case:
+    """What is found out before a call is judged. `approved` is its approval, if that holds."""
+
+    action: Action
+    opinion: Opinion
+    approved: Step | None
+
+
 class World(Protocol):
     """Where one run takes place: for real, or in an evaluation."""
 
@@ -132,13 +141,9 @@ class Guard:
 
     async def _settle(self, index: int, call: Call, approved: Step | None) -> None:
         run, prepared = self.run, await self.prepare(call)
-        action = None if isinstance(prepared, Refuse) else self._action(call, prepared)
-        unchanged = approved if approved and _still_holds(approved, action) else None
-        opinion = Opinion()
-        if action and approved and action.answers:
-            opinion = Opinion(advisers.UNDECIDED)  # a question put to a person stays with them
-        elif action and not unchanged:
-            opinion = await self._consult(call, action)
+        case = (
+            prepared if isinstance(prepared, Refuse) else await self._case(call, prepared, approved)
+        )
         is_ours = True
 
         def judge(authority: Authority) -> list[Event]:
@@ -147,26 +152,37 @@ class Guard:
                 raise BadInput(f"another process has gone on with {run.id}")
             is_open = run.ready_step(call) is approved if approved else run.end is None
             is_ours = is_open and not authority.halt
-            if not is_ours:
-                # An end that is there already stays, with its answer.
-                why = None if run.end else authority.halt
-                return [Ended(Status.STOPPED, why)] if why else []
-            if isinstance(prepared, Refuse):
-                return [Judged(index, call, prepared, authority.level)]
-            assert action is not None
-            policy = self.agent.policies[call.tool]
-            verdict = decide(action, call.arguments, policy, authority, run.seen)
-            if unchanged and _covers(unchanged.verdict, verdict):
-                return [Started(index)]
-            verdict = _stricter(verdict, opinion)
-            judged = Judged(
-                index, call, verdict, authority.level, action, opinion.usage, opinion.answer
-            )
-            return [judged, Started(index)] if isinstance(verdict, Allow) else [judged]
+            if is_ours:
+                return self._ruling(index, call, case, authority)
+            # An end that is there already stays, with its answer.
+            return [Ended(Status.STOPPED, authority.halt)] if authority.halt and not run.end else []
 
-        await self.world.rule(judge, (call, action) if action else None)
+        await self.world.rule(judge, None if isinstance(case, Refuse) else (call, case.action))
         if is_ours and run.steps[index].started and not isinstance(prepared, Refuse):
             await self._perform(run.steps[index], prepared)
+
+    async def _case(self, call: Call, prepared: Prepared | None, approved: Step | None) -> _Case:
+        action = self._action(call, prepared)
+        unchanged = approved if approved and _still_holds(approved, action) else None
+        if approved and action.answers:  # a question put to a person stays with them
+            return _Case(action, Opinion(advisers.UNDECIDED), unchanged)
+        opinion = Opinion() if unchanged else await self._consult(call, action)
+        return _Case(action, opinion, unchanged)
+
+    def _ruling(
+        self, index: int, call: Call, case: _Case | Refuse, authority: Authority
+    ) -> list[Event]:
+        if isinstance(case, Refuse):
+            return [Judged(index, call, case, authority.level)]
+        action, opinion, policy = case.action, case.opinion, self.agent.policies[call.tool]
+        verdict = decide(action, call.arguments, policy, authority, self.run.seen)
+        if case.approved and _covers(case.approved.verdict, verdict):
+            return [Started(index)]
+        verdict = _stricter(verdict, opinion)
+        judged = Judged(
+            index, call, verdict, authority.level, action, opinion.usage, opinion.answer
+        )
+        return [judged, Started(index)] if isinstance(verdict, Allow) else [judged]
 
     def _action(self, call: Call, prepared: Prepared | None) -> Action:
         policy = self.agent.policies[call.tool]
@@ -224,7 +240,7 @@ class Guard:
             await self.world.record(Returned(step.index, result, untrusted=True))
 
 
-def _still_holds(approved: Step, action: Action | None) -> bool:
+def _still_holds(approved: Step, action: Action) -> bool:
     """An approval is for the action that was shown, and lasts no longer than a request."""
     decided = approved.decision
     is_fresh = decided is None or time.time() - decided.at < REQUEST_LASTS

@@ -17,7 +17,7 @@ _REFLECTING = (
 )
 # It comes last, where a small model heeds it.
 _ASKING = 'Reply with one sentence of at most 25 words that starts with "When" and says what to do.'
-_WRAPPING = re.compile(r"\s*(?:<think>.*?</think>)?[\s*-]*(?:lesson:[\s*]*)?", re.DOTALL | re.I)
+_WRAPPING = re.compile(r"[\s*-]*(?:lesson:[\s*]*)?", re.IGNORECASE)
 _QUOTED = re.compile('["\u201c]([^"\u201c\u201d]*)["\u201d]')
 
 
@@ -27,7 +27,7 @@ async def advise(model: Model, account: str, own: Collection[str]) -> str:
     for _ in range(TRIES):
         turn = Said("user", f"{account}\n\n{asking}")
         reply = await model.reply(Prompt(_REFLECTING, [turn], seed=secrets.randbits(31)))
-        text = " ".join(_WRAPPING.sub("", reply.text, count=1).split())
+        text = " ".join(_WRAPPING.sub("", reply.conclusion, count=1).split())
         if quoted := _QUOTED.fullmatch(text):
             text = quoted[1]
         why = "it was cut off" if reply.cut else flaw(text, own)
