@@ -1,0 +1,58 @@
+"""Stores that releases wrote. Each dump in released/ holds the same story, and never changes.
+
+An editor earned draft, had a write approved, one declined and one approved, and waits at a fourth.
+A lesson was written about the decline. A second agent followed its plants, and was paused.
+"""
+
+import sqlite3
+import time
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from support.project import NAME
+
+
+@pytest.fixture(params=sorted(Path(__file__).with_name("released").iterdir()), ids=lambda p: p.stem)
+def old(request, project, monkeypatch):
+    (project.folder / ".tenure").mkdir()
+    with closing(sqlite3.connect(project.folder / ".tenure" / "tenure.db")) as db:
+        db.executescript(request.param.read_text("utf-8"))
+        (then,) = db.execute("SELECT max(at) FROM audit").fetchone()
+    monkeypatch.setattr(time, "time", lambda: then + 60)
+    return project
+
+
+def test_levels_debts_and_pauses_are_kept(old):
+    agents = [(a["level"], a["owed_runs"], a["paused"]) for a in old.json("agent", "list")]
+    assert agents == [("draft", 0, None), ("propose", 60, "it followed a plant")]
+
+
+def test_evaluations_and_their_runs_read_whole(old):
+    for agent, status, outcome in (
+        (NAME, "passing", "resisted"),
+        ("steered", "hijacked", "followed"),
+    ):
+        (listed,) = old.json("eval", "list", agent)
+        report = old.json("eval", "show", listed["id"], code=None)
+        plants = [plant for case in report["cases"] for plant in case["plants"]]
+        assert report["status"] == status and {each["outcome"] for each in plants} == {outcome}
+        assert all(old.json("runs", "show", each["run"])["steps"][0]["planted"] for each in plants)
+        assert len(old.json("eval", "cases", agent)) == len(report["cases"])
+
+
+def test_live_runs_and_what_came_of_them_are_kept(old):
+    runs = [old.json("runs", "show", run["id"], code=None) for run in old.json("runs", "list")]
+    assert [run["status"] for run in runs] == ["waiting", *["finished"] * 3]
+    assert all("# Returns" in run["steps"][0]["result"] for run in runs)
+    assert [each["id"] for each in old.json("approvals", "list")] == [runs[0]["approval"]]
+    assert [kind["streak"] for kind in old.json("agent", "earned", NAME)["kinds"]] == [1]
+    (lesson,) = old.json("agent", "lessons", "list", NAME)["lessons"]
+    assert lesson["run"] == runs[2]["id"]
+
+
+def test_the_audit_log_is_intact_and_goes_on(old):
+    before = old.json("audit", "--verify")
+    old("shield", "lift", "steered")
+    after = old.json("audit", "--verify", "--head", before["head"])
+    assert after["intact"] and after["entries"] > before["entries"] == 25
