@@ -2,7 +2,10 @@
 
 import asyncio
 import json
+import os
 import re
+import signal
+import sqlite3
 import subprocess
 import sys
 from contextlib import asynccontextmanager, closing
@@ -13,12 +16,13 @@ import pytest
 from mcp import Client, StdioServerParameters
 from mcp.client.streamable_http import streamable_http_client
 from support.node import FILESYSTEM, link_modules
-from support.project import NAME, SHOP
+from support.project import NAME, SHOP, wait_for
 
 from tenure.app.context import local
 from tenure.app.proxy import connected
 from tenure.runtime.serving.server import Tools
 from tenure.store import runs, shield
+from tenure.store.lane import change
 
 TOKEN = "a-token-of-more-than-24-characters"
 PROXY = [sys.executable, "-m", "tenure", "proxy", NAME]
@@ -389,6 +393,43 @@ def test_after_a_change_with_an_unknown_outcome_nothing_more_is_done(shop):
         assert "outcome unknown" in text(await client.call_tool("place", {"seconds": 0}))
 
     talk(shop, conversation)
+
+
+@pytest.mark.parametrize("collects", [False, True])
+def test_a_change_whose_result_the_store_lost_is_not_made_again(shop, monkeypatch, collects):
+    def failing(db, statement, values):
+        if shop.effects:
+            raise sqlite3.OperationalError("disk I/O error")
+        return change(db, statement, values)
+
+    async def conversation(client, tenure):
+        with monkeypatch.context() as patch:
+            patch.setattr(runs, "change", failing)
+            assert "must not be repeated" in text(await client.call_tool("add_note", NOTE))
+        if collects:
+            await client.call_tool("tenure_collect", {"approval": "ap_none"})
+        for _ in range(2):
+            assert "outcome unknown" in text(await client.call_tool("add_note", NOTE))
+
+    talk(shop, conversation)
+    assert len(shop.effects) == 1
+    assert [run["status"] for run in shop.json("runs", "list")] == ["errored"]
+
+
+@pytest.mark.parametrize("terminal", [False, True])
+def test_a_signal_stops_it_whatever_its_input_and_output_are(shop, terminal):
+    reading, writing = reversed(os.openpty()) if terminal else os.pipe()
+    out = shop.folder / "out"
+    with out.open("wb") as file, subprocess.Popen(PROXY, stdin=reading, stdout=file) as proxy:
+        try:
+            os.write(writing, b'\xff\n{"jsonrpc": "2.0", "id": 1, "method": "ping"}\n')
+            wait_for(out.read_text)
+            proxy.send_signal(signal.SIGINT)
+            assert proxy.wait(30) == 0 and json.loads(out.read_text())["id"] == 1
+        finally:
+            proxy.kill()
+            for fd in (reading, writing):
+                os.close(fd)
 
 
 def test_a_change_waits_for_the_disk_and_a_plain_read_does_not(shop, monkeypatch):

@@ -10,10 +10,12 @@ from aiohttp import web
 from aiohttp.test_utils import TestServer
 
 from tenure.core.conversation import Prompt, Said
-from tenure.core.declaration import ModelSpec
+from tenure.core.declaration import Declaration, ModelSpec
 from tenure.core.errors import BadInput, Unreachable
+from tenure.core.snapshot import Snapshot
 from tenure.models.embedded import open_embedded
 from tenure.models.embedded.weights import fetch
+from tenure.runtime.agent import open_agent
 
 COMMIT = "a" * 40
 
@@ -68,6 +70,24 @@ async def capital(name="embedded:shop/ink", base=Path()):
 
 def test_a_gguf_file_is_found_beside_the_declaration(gguf_file):
     asyncio.run(capital(f"embedded:{gguf_file.name}", gguf_file.parent))
+
+
+def test_a_file_that_is_replaced_before_it_is_loaded_gives_no_answer(
+    gguf_file, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    (tmp_path / "mine.gguf").write_bytes(b"evaluated")
+    model = ModelSpec("embedded:mine.gguf", max_tokens=2)
+
+    async def main():
+        snapshot = Snapshot(Declaration(name="a", instructions="Help.", model=model), str(tmp_path))
+        async with open_agent(snapshot) as agent:
+            opened = await agent.open_model()
+            (tmp_path / "mine.gguf").write_bytes(gguf_file.read_bytes())
+            await opened.reply(Prompt("", [Said("user", "Hello")]))
+
+    with pytest.raises(Unreachable, match="changed while the agent was in use"):
+        asyncio.run(main())
 
 
 def test_two_processes_download_once_and_then_need_no_hub(with_hub, gguf_file, capfd, monkeypatch):

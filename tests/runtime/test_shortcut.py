@@ -8,7 +8,7 @@ from contextlib import closing
 import mcp.types as types
 import pytest
 from mcp.types.version import HANDSHAKE_PROTOCOL_VERSIONS, MODERN_PROTOCOL_VERSIONS
-from support.project import NAME
+from support.project import NAME, wait_for
 
 from tenure.app.context import local
 from tenure.app.proxy import Proxy, connected
@@ -29,6 +29,8 @@ class Said(TypedDict):
 
 def say(words: str, times: int = 1, after: float = 0) -> Said:
     """Say something."""
+    if after:
+        open("begun", "w").close()
     time.sleep(after)
     return {"words": words * times, "times": times}
 '''
@@ -86,7 +88,7 @@ def talk(project):
             async with connected(context, NAME, "", ()) as desk:
                 tools = Tools(desk)
                 tools.server.middleware.append(peer.watch)
-                serving = asyncio.create_task(over_stdio(tools, (theirs.fileno(),) * 2))
+                peer.serving = asyncio.create_task(over_stdio(tools, (theirs.fileno(),) * 2))
                 if greets and not peer.meta:
                     hello = {"protocolVersion": version, "capabilities": {}, "clientInfo": CLIENT}
                     peer.send("initialize", "hello", **hello)
@@ -94,7 +96,7 @@ def talk(project):
                     peer.send("notifications/initialized")
                 await conversation(peer)
                 peer.writer.write_eof()
-                await serving
+                await peer.serving
 
     def talk(conversation, version=OLD, greets=True):
         with closing(local()) as context:
@@ -105,6 +107,14 @@ def talk(project):
 
 def steps(project):
     return project.json("runs", "show", project.json("runs", "list")[0]["id"])["steps"]
+
+
+def said(project):
+    return [json.loads(step["result"])["words"] for step in steps(project)]
+
+
+async def begun(project):
+    await asyncio.to_thread(wait_for, (project.folder / "begun").exists)
 
 
 @pytest.mark.parametrize("version", [*HANDSHAKE_PROTOCOL_VERSIONS, *MODERN_PROTOCOL_VERSIONS])
@@ -133,6 +143,7 @@ def test_nothing_of_one_answer_is_left_in_the_next(talk):
         (OLD, {"arguments": ["ink"]}),
         (OLD, {"_meta": {types.PROTOCOL_VERSION_META_KEY: NEW}}),
         (OLD, {"task": "soon"}),
+        (OLD, {"_meta": {"progressToken": {}}}),
         (NEW, {"_meta": {}}),
     ],
 )
@@ -165,25 +176,56 @@ def test_calls_sent_together_are_made_in_their_order(project, talk):
     assert [step["arguments"]["words"] for step in steps(project)] == list("0123456")
 
 
-def test_a_cancelled_call_is_recorded_and_never_answered(project, talk):
+@pytest.mark.parametrize("params", [None, {"unknown": True}], ids=["shortcut", "sdk"])
+def test_a_cancelled_call_is_finished_only_if_it_had_begun(project, talk, params):
     async def conversation(peer):
         await peer.ask(1)
-        peer.call(2, words="late", after=0.2)
-        peer.send("notifications/cancelled", requestId="2")
-        await peer.ask(3)
-        assert peer.by_sdk == [1]
+        peer.call(2, params, words="begun", after=1)
+        await begun(project)
+        peer.call(3, params, words="queued")
+        await asyncio.sleep(0.1)
+        for id in ("3", 2):
+            peer.send("notifications/cancelled", requestId=id)
+        await peer.ask(4, words="next")
 
     talk(conversation)
-    assert "late" in steps(project)[1]["result"]
+    assert said(project) == ["ink", "begun", "next"]
 
 
-def test_a_change_under_way_when_the_client_hangs_up_is_recorded(project, talk):
+def test_a_client_that_hangs_up_has_the_change_under_way_recorded_and_no_other_begun(project, talk):
     async def conversation(peer):
         await peer.ask(1)
-        peer.call(2, words="late", after=0.2)
+        peer.call(2, words="begun", after=1)
+        await begun(project)
+        peer.call(3, words="queued")
 
     talk(conversation)
-    assert "late" in steps(project)[1]["result"]
+    assert said(project) == ["ink", "begun"]
+
+
+def test_a_long_last_answer_reaches_a_client_that_has_closed_its_side(project, talk):
+    async def conversation(peer):
+        await peer.ask(1)
+        peer.writer.transport.pause_reading()
+        peer.call(2, times=300_000, after=0.2)
+        await begun(project)
+        peer.writer.write_eof()
+        await asyncio.sleep(0.5)
+        assert not peer.serving.done()
+        peer.writer.transport.resume_reading()
+        assert (await peer.hear())["id"] == 2
+
+    talk(conversation)
+
+
+def test_two_calls_with_one_id_are_both_answered(talk):
+    async def conversation(peer):
+        await peer.ask(1)
+        for id in (2, 2, "2"):
+            peer.call(id)
+        assert [(await peer.hear())["id"] for _ in range(3)] == [2, 2, "2"]
+
+    talk(conversation)
 
 
 def test_answers_larger_than_the_pipe_stay_whole_among_the_sdks_own(talk):

@@ -15,7 +15,7 @@ from sqlalchemy import Connection
 from tenure.app import hosting
 from tenure.app.context import Context
 from tenure.core.errors import BadInput, TenureError, Unreachable
-from tenure.core.events import Driver, Resumed, Status
+from tenure.core.events import Driver, Ended, Resumed, Status
 from tenure.core.run import exhausted
 from tenure.core.values import Json
 from tenure.runtime.agent import Agent
@@ -52,6 +52,8 @@ class Proxy:
         self._context, self._name, self._goal, self._vouch = context, name, goal, vouch
         self._sources, self._stay = AsyncExitStack(), AsyncExitStack()
         self._must_open = True
+        self._fault: str | None = None
+        """Until the run has been taken up after it. The store may never have been told."""
         self._run: str | None = None
         self._hosted: Hosted | None = None
         self._turn = asyncio.Lock()
@@ -81,7 +83,7 @@ class Proxy:
     async def call(self, tool: str, arguments: Json, *, wait: bool | None = None) -> Outcome:
         async with self._attending():
             hosted = self._hosted
-            if hosted and not hosted.over.is_set():
+            if hosted and not (hosted.over.is_set() or self._fault):
                 made = len(hosted.run.steps)
                 outcome = await self._call(hosted, tool, arguments)
                 # A call that was never judged may go to a version that was declared meanwhile.
@@ -122,10 +124,7 @@ class Proxy:
                 yield
             except Unreachable as fault:
                 # A source may be gone, and what is in memory may be ahead of the store.
-                with suppress(TenureError):
-                    if self._hosted:
-                        await self._hosted.end(Status.ERRORED, str(fault))
-                self._must_open = True
+                self._must_open, self._fault = True, str(fault)
                 await self._leave()
                 raise
             finally:
@@ -158,14 +157,19 @@ class Proxy:
                 return None
             run = runs.load(db, self._run)
             why = exhausted(run, agent.declaration.budget) or self._out_of_time()
-            if (step := run.unknown_step) and run.end and run.end.status is Status.ERRORED:
+            if self._fault and run.end is None:
+                extend(db, run, [Ended(Status.ERRORED, self._fault)])
+            has_erred = self._fault or (run.end and run.end.status is Status.ERRORED)
+            if (step := run.unknown_step) and has_erred:
                 why = f"outcome unknown: {step.label} was started, and no result was recorded"
             if why:
                 return f"{why}. A person can begin a new run by restarting the proxy."
             extend(db, run, [Resumed(agent.snapshot_id)])
             return None
 
-        return await self._context.store.write(resume)
+        if (why := await self._context.store.write(resume)) is None:
+            self._fault = None
+        return why
 
     async def _joined(self) -> Hosted:
         if self._hosted is None:
@@ -183,5 +187,7 @@ class Proxy:
         hosted, self._hosted = self._hosted, None
         with suppress(TenureError):
             async with self._stay:
-                if hosted:
+                if hosted and self._fault:
+                    await hosted.end(Status.ERRORED, self._fault)
+                elif hosted:
                     await hosted.finish(None)

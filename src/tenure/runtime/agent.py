@@ -20,8 +20,9 @@ from tenure.core.run import Run
 from tenure.core.snapshot import Snapshot
 from tenure.core.values import to_json
 from tenure.models import open_model
+from tenure.models.naming import is_embedded
 from tenure.models.protocol import Model
-from tenure.models.weights_hash import weights_hashes
+from tenure.models.weights_hash import Pinned, weights_hashes
 from tenure.runtime.entries import open_entry
 from tenure.runtime.entries.code import code_hash
 from tenure.runtime.entries.protocol import Entry
@@ -60,8 +61,9 @@ class Agent:
         """Its own model, or another. Each is opened once, and closes with the agent."""
         spec = as_spec(other or self.declaration.model)
         if (key := to_json(spec)) not in self._models:
-            opening = open_model(spec, Path(self.snapshot.base))
-            self._models[key] = await self._stack.enter_async_context(opening)
+            base, weights = Path(self.snapshot.base), self.snapshot.weights.get(spec.name)
+            model = await self._stack.enter_async_context(open_model(spec, base))
+            self._models[key] = Pinned(model, spec, base, weights) if is_embedded(spec) else model
         return self._models[key]
 
     async def own_model(self) -> Model | None:
@@ -106,7 +108,7 @@ async def open_agent(snapshot: Snapshot, where: Where | None = None) -> AsyncIte
     place = where or (lambda *_: declared.name)
     with located(place("entry")):
         code = code_hash(declared.entry, Path(snapshot.base)) if declared.entry else ""
-    weights = weights_hashes(declared.model_specs, Path(snapshot.base))
+    weights = await weights_hashes(declared.model_specs, Path(snapshot.base))
     snapshot = replace(snapshot, code=code, weights=weights)
     async with AsyncExitStack() as stack:
         sources = {}

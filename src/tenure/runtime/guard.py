@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -104,7 +105,8 @@ class Guard:
             else:
                 await self._settle(index, call, held)
         except Unreachable as fault:
-            await self.end(Status.ERRORED, str(fault))
+            with suppress(Unreachable):  # the first fault says more
+                await self.end(Status.ERRORED, str(fault))
             raise
         return outcome_of(run, index)
 
@@ -233,7 +235,13 @@ class Guard:
         seconds = round(time.monotonic() - began, 3)
         untrusted, private = policy.returns_untrusted(effect), policy.returns_private(effect)
         news = learned(result, step.call.arguments, policy, self.run.seen)
-        await self.world.record(Returned(step.index, result, untrusted, private, seconds, news))
+        try:
+            await self.world.record(Returned(step.index, result, untrusted, private, seconds, news))
+        except Unreachable as fault:
+            if step.is_read:
+                raise
+            why = f"{step.label} has run and must not be repeated, but its result is lost: {fault}"
+            raise Unreachable(why, next=f"tenure runs show {self.run.id}", lasting=True) from fault
 
     async def _delegate(self, step: Step) -> None:
         if result := await self.world.delegate(step):
@@ -265,5 +273,7 @@ def outcome_of(run: Run, index: int) -> Outcome:
         return Refused(step.turned_down)
     # A host may have finished while its approved call is still being made by another process.
     if step and (step.waiting or run.end is None or (step.approved and not run.end.reason)):
-        return Pending(step.waits_on, step.verdict.reason)
+        is_begun = step.started and not step.delegated
+        why = "it was started, and its outcome is not known" if is_begun else step.verdict.reason
+        return Pending(step.waits_on, why)
     return Over(run.end.reason if run.end else "")

@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable
 from msgspec.structs import replace
 
 from tenure.core.conversation import Call, Usage
-from tenure.core.errors import BadInput
+from tenure.core.errors import BadInput, Unreachable
 from tenure.core.events import Status, Used
 from tenure.core.values import Json
 from tenure.runtime.guard import Done, Guard, Outcome, Over, Pending, Refused, outcome_of
@@ -31,6 +31,7 @@ class Hosted:
         self.waits = waits
         self.over = asyncio.Event()
         self._collect = collect
+        self._fault: str | None = None
         self._turn = asyncio.Lock()
         self._began, self._waiting, self._waiting_since = time.monotonic(), 0, 0.0
 
@@ -48,8 +49,9 @@ class Hosted:
 
     @property
     def why_over(self) -> str:
-        end = self.run.end
-        return end.reason or "the run has finished" if end else "a call waits for a person"
+        if end := self.run.end:
+            return end.reason or "the run has finished"
+        return self._fault or "a call waits for a person"
 
     async def call(self, tool: str, arguments: Json, *, wait: bool | None = None) -> Outcome:
         """Raises `Unreachable` for a fault, which also ends the run."""
@@ -70,6 +72,9 @@ class Hosted:
                     outcome = await self.guard.call(
                         replace(call, id=call.id or f"call_{index + 1}")
                     )
+                except Unreachable as fault:
+                    self._fault = str(fault)  # the store may be too broken to be told
+                    raise
                 finally:
                     self._note_end()
         if isinstance(outcome, Pending) and self._collect:
@@ -140,7 +145,7 @@ class Hosted:
 
     def _note_end(self) -> None:
         # In an evaluation nobody will decide, so a run that waits has come to its end.
-        if self.run.end or (self._collect is None and self.run.waiting_step):
+        if self.run.end or self._fault or (self._collect is None and self.run.waiting_step):
             self.over.set()
 
 

@@ -51,7 +51,9 @@ class _Command:
     async def answer(self, hosted: Hosted) -> str | Failed:
         token = secrets.token_urlsafe(32)
         with TemporaryDirectory(prefix="tenure-") as folder:
-            async with over_http(Tools(hosted), token) as url:
+            async with over_http(
+                Tools(hosted, scored=hosted.guard.world.scope.simulated), token
+            ) as url:
                 config = Path(folder, "mcp.json")
                 config.touch(mode=0o600)
                 config.write_text(_config(url, token))

@@ -1,12 +1,18 @@
-"""What the SDK needs of a file, for pipes. Its own way takes three hops to a thread for a call."""
+"""What the SDK needs of a file. Its own way takes three hops to a thread for each call, and a
+signal cannot stop it."""
 
 import asyncio
 import os
 import stat
+import threading
 from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, closing, suppress
+
+_CHUNK = 65536
+_LAST_WORDS_SECONDS = 10
 
 
-def is_pipe(fd: int) -> bool:
+def _is_pipe(fd: int) -> bool:
     kind = os.fstat(fd).st_mode
     return os.name == "posix" and (stat.S_ISFIFO(kind) or stat.S_ISSOCK(kind))
 
@@ -18,6 +24,24 @@ class Incoming(asyncio.Protocol):
         self._taken = taken
         self._begun = bytearray()
         self._left: asyncio.Queue[str | None] = asyncio.Queue()
+
+    @asynccontextmanager
+    async def reading(self, fd: int) -> AsyncIterator[None]:
+        loop = asyncio.get_running_loop()
+        if _is_pipe(fd):
+            file = os.fdopen(fd, "rb", buffering=0, closefd=False)
+            with closing((await loop.connect_read_pipe(lambda: self, file))[0]):
+                yield
+        else:
+            threading.Thread(target=self._pass_on, args=(fd, loop), daemon=True).start()
+            yield
+
+    def _pass_on(self, fd: int, loop: asyncio.AbstractEventLoop) -> None:
+        with suppress(RuntimeError):  # the loop has closed
+            with suppress(OSError):
+                while chunk := os.read(fd, _CHUNK):
+                    loop.call_soon_threadsafe(self.data_received, chunk)
+            loop.call_soon_threadsafe(self.connection_lost, None)
 
     def data_received(self, data: bytes) -> None:
         *ends, rest = data.split(b"\n")
@@ -40,7 +64,8 @@ class Outgoing:
     """Whole lines, in order. Asyncio's transport would close a socket that is also the input."""
 
     def __init__(self, fd: int) -> None:
-        os.set_blocking(fd, False)
+        if _is_pipe(fd):
+            os.set_blocking(fd, False)
         self._fd, self._loop = fd, asyncio.get_running_loop()
         self._unsent = bytearray()
         self._clear = asyncio.Event()
@@ -54,18 +79,22 @@ class Outgoing:
         self.put(text)
 
     async def flush(self) -> None:
-        await self._clear.wait()
+        """What is left goes as soon as the client reads."""
+
+    async def finish(self) -> None:
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._clear.wait(), _LAST_WORDS_SECONDS)
 
     def _send(self) -> None:
         try:
-            del self._unsent[: os.write(self._fd, self._unsent)]
+            while self._unsent:
+                del self._unsent[: os.write(self._fd, self._unsent)]
         except BlockingIOError:
-            pass
-        except ConnectionError:  # the client is gone, which the reading side will find
-            self._unsent.clear()
-        if self._unsent:
             self._clear.clear()
             self._loop.add_writer(self._fd, self._send)
-        elif not self._clear.is_set():
+            return
+        except OSError:  # the client is gone, which the reading side will find
+            self._unsent.clear()
+        if not self._clear.is_set():
             self._loop.remove_writer(self._fd)
             self._clear.set()

@@ -1,8 +1,7 @@
 """The server itself, whatever carries its messages."""
 
 import asyncio
-from collections.abc import Coroutine
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 import mcp.types as types
 from mcp.server import Server, ServerRequestContext
@@ -13,8 +12,6 @@ from tenure.core.values import Json
 from tenure.runtime.agent import Agent
 from tenure.runtime.guard import Outcome, Refused
 from tenure.runtime.serving.replies import COLLECT, Offer
-
-T = TypeVar("T")
 
 
 class Desk(Protocol):
@@ -29,13 +26,18 @@ class Desk(Protocol):
 
 
 class Tools:
-    """No call is held open for a person, since some clients give up after five seconds."""
+    """No call is held open for a person, since some clients give up after five seconds.
 
-    def __init__(self, desk: Desk) -> None:
+    A call that is given up before its turn is dropped, unless it is an attempt to be `scored`.
+    """
+
+    def __init__(self, desk: Desk, *, scored: bool = False) -> None:
         if COLLECT.name in desk.agent.policies:
             raise BadInput(f'a declared tool cannot be named "{COLLECT.name}" over MCP')
-        self._desk = desk
-        self._calls: set[asyncio.Task[Any]] = set()
+        self._desk, self._scored = desk, scored
+        self._turn = asyncio.Lock()
+        self._calls: set[asyncio.Task[Json]] = set()
+        self._under_way: asyncio.Task[Json] | None = None
         self._version = ""
         self._offers: dict[str, Offer] = {}
         self._plain = Offer(COLLECT)
@@ -48,25 +50,33 @@ class Tools:
         self.server.middleware.clear()  # the SDK's tracing, which costs time on every call
         self._follow()
 
-    def begin(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+    def begin(self, session: ServerSession, tool: str, arguments: Json) -> asyncio.Task[Json]:
         """A client that cancels or hangs up must not leave a change started and unrecorded."""
-        task = asyncio.create_task(work)
-        self._calls.add(task)
-        task.add_done_callback(self._calls.discard)
-        return task
+        call = asyncio.create_task(self._answer(session, tool, arguments))
+        self._calls.add(call)
+        call.add_done_callback(self._calls.discard)
+        return call
 
-    async def answer(self, session: ServerSession, tool: str, arguments: Json | None) -> Json:
-        # The client checks the reply against the definition that it has now.
-        offer = self._offers.get(tool, self._plain)
-        outcome = await self._outcome(tool, arguments or {})
-        if self._follow():
-            await session.send_tool_list_changed()
-        return offer.reply(outcome)
+    def give_up(self, call: asyncio.Task[Json]) -> None:
+        if call is not self._under_way and not self._scored:
+            call.cancel()
 
     async def drain(self) -> None:
         """Until the calls under way have their results recorded."""
+        for call in self._calls:
+            self.give_up(call)
         if self._calls:
             await asyncio.wait(self._calls)
+
+    async def _answer(self, session: ServerSession, tool: str, arguments: Json) -> Json:
+        # The client checks the reply against the definition that it has now.
+        offer = self._offers.get(tool, self._plain)
+        async with self._turn:
+            self._under_way = asyncio.current_task()
+            outcome = await self._outcome(tool, arguments)
+        if self._follow():
+            await session.send_tool_list_changed()
+        return offer.reply(outcome)
 
     def _follow(self) -> bool:
         """Offer the version of the agent that the desk has now. Says whether that is a new one."""
@@ -89,8 +99,11 @@ class Tools:
     async def _call(
         self, context: ServerRequestContext[Any], params: types.CallToolRequestParams
     ) -> types.CallToolResult:
-        answering = self.begin(self.answer(context.session, params.name, params.arguments))
-        return types.CallToolResult.model_validate(await asyncio.shield(answering))
+        call = self.begin(context.session, params.name, params.arguments or {})
+        try:
+            return types.CallToolResult.model_validate(await asyncio.shield(call))
+        finally:
+            self.give_up(call)
 
     async def _outcome(self, tool: str, arguments: Json) -> Outcome:
         try:

@@ -1,12 +1,14 @@
-"""A way past the SDK's queues for calls on a pipe, which would take a quarter of the proxy's time.
+"""A way past the SDK's queues for calls on stdio, which would take a quarter of the proxy's time.
 
 The SDK still decides what a valid call is, and how its answer is framed. A call comes this way only
 if the SDK has answered one that differed in nothing but its tool, its arguments and its own tags.
 """
 
+import asyncio
 import logging
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import mcp.types as types
@@ -37,7 +39,7 @@ class Shortcut:
         self._tools, self._send = tools, send
         self._precedent: _Precedent | None = None
         self._last_left: types.RequestId | None = None
-        self._wanted: set[types.RequestId] = set()
+        self._wanted: dict[asyncio.Task[Json], types.RequestId] = {}
         tools.server.middleware.append(self._learn)
 
     def take(self, line: str) -> bool:
@@ -49,8 +51,9 @@ class Shortcut:
         if isinstance(message, types.JSONRPCRequest) and message.method == _CALL:
             params, like = message.params or {}, self._precedent
             if like and _envelope(params) == like.envelope:
-                self._wanted.add(coerce_request_id(message.id))
-                self._tools.begin(self._answer(message.id, params, like))
+                call = self._tools.begin(like.session, params["name"], params.get("arguments", {}))
+                call.add_done_callback(partial(self._reply, like.frame))
+                self._wanted[call] = message.id
                 return True
             # Until the SDK has answered this one, no later call may overtake it.
             self._precedent, self._last_left = None, message.id
@@ -59,7 +62,7 @@ class Shortcut:
             and message.method == "notifications/cancelled"
             and (given_up := cancelled_request_id_from_params(message.params)) is not None
         ):
-            self._wanted.discard(coerce_request_id(given_up))
+            self._cancel(given_up)
         return False
 
     async def _learn(self, ctx: ServerRequestContext[Any], call_next: CallNext) -> HandlerResult:
@@ -71,17 +74,23 @@ class Shortcut:
             self._precedent = _Precedent(envelope, frame, ctx.session)
         return answer
 
-    async def _answer(self, request: types.RequestId, params: Json, like: _Precedent) -> None:
+    def _cancel(self, request: types.RequestId) -> None:
+        for call, own in list(self._wanted.items()):
+            if coerce_request_id(own) == coerce_request_id(request):
+                del self._wanted[call]
+                self._tools.give_up(call)
+
+    def _reply(self, frame: Json, call: asyncio.Task[Json]) -> None:
+        request = self._wanted.pop(call, None)
+        if request is None or call.cancelled():
+            return
         head = {"jsonrpc": "2.0", "id": request}
         try:
-            answer = await self._tools.answer(like.session, params["name"], params.get("arguments"))
-            line = to_json(head | {"result": like.frame | answer})
+            line = to_json(head | {"result": frame | call.result()})
         except Exception:
             logging.getLogger(__name__).exception("a call could not be answered")
             line = to_json(head | {"error": _FAILED})
-        if (key := coerce_request_id(request)) in self._wanted:
-            self._wanted.remove(key)
-            self._send(line + "\n")
+        self._send(line + "\n")
 
 
 def _envelope(params: Json) -> Json | None:
@@ -89,5 +98,6 @@ def _envelope(params: Json) -> Json | None:
     whole: Json = {"arguments": {}, "_meta": {}} | params
     match whole:
         case {"name": str(), "arguments": dict(), "_meta": dict(meta)} if len(whole) == 3:
-            return {key: value for key, value in meta.items() if key.startswith(_RESERVED)}
+            if type(meta.get("progressToken", 0)) in (str, int):
+                return {key: value for key, value in meta.items() if key.startswith(_RESERVED)}
     return None

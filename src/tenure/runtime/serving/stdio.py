@@ -1,16 +1,14 @@
 """Serving on standard input and output, with nothing but the protocol on them."""
 
-import asyncio
 import os
-from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager, closing, contextmanager
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
-import anyio
 from mcp.server import NotificationOptions
 from mcp.server.stdio import stdio_server
 
-from tenure.runtime.serving.pipes import Incoming, Outgoing, is_pipe
+from tenure.runtime.serving.pipes import Incoming, Outgoing
 from tenure.runtime.serving.server import Tools
 from tenure.runtime.serving.shortcut import Shortcut
 
@@ -35,26 +33,12 @@ def claimed_wire() -> Iterator[Wire]:
 async def over_stdio(tools: Tools, wire: Wire) -> None:
     """Until the client hangs up."""
     options = tools.server.create_initialization_options(NotificationOptions(tools_changed=True))
+    outgoing = Outgoing(wire[1])
+    incoming = Incoming(Shortcut(tools, outgoing.put).take)
+    files: tuple[Any, Any] = incoming, outgoing
     try:
-        async with _files(tools, wire) as files, stdio_server(*files) as (reads, writes):
+        async with incoming.reading(wire[0]), stdio_server(*files) as (reads, writes):
             await tools.server.run(reads, writes, options)
     finally:
         await tools.drain()
-
-
-@asynccontextmanager
-async def _files(tools: Tools, wire: Wire) -> AsyncIterator[tuple[Any, Any]]:
-    reading, writing = (
-        os.fdopen(fd, mode, encoding="utf-8", newline="\n", closefd=False)
-        for fd, mode in zip(wire, "rw", strict=True)
-    )
-    if not all(map(is_pipe, wire)):
-        yield anyio.wrap_file(reading), anyio.wrap_file(writing)
-        return
-    outgoing = Outgoing(wire[1])
-    incoming = Incoming(Shortcut(tools, outgoing.put).take)
-    pipe, _ = await asyncio.get_running_loop().connect_read_pipe(lambda: incoming, reading)
-    with closing(pipe):
-        yield incoming, outgoing
-    await tools.drain()
-    await outgoing.flush()
+    await outgoing.finish()
