@@ -443,11 +443,12 @@ def test_a_change_waits_for_the_disk_and_a_plain_read_does_not(shop, monkeypatch
         await client.call_tool("find_order", {"order": "A17"})
         await client.call_tool("add_note", NOTE)
         await client.call_tool("send_email", MAIL)
+        await client.call_tool("find_order", {"order": "https://far.example/A17"})
 
     monkeypatch.setattr(runs, "append", noting)
     talk(shop, conversation)
     normal, full = 1, 2
-    assert modes[:5] == [normal, normal, full, full, full]
+    assert modes[:6] == [normal, normal, full, full, full, full]
 
 
 def test_a_read_waits_its_turn_behind_another_writer(shop):

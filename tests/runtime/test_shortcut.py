@@ -69,6 +69,8 @@ class Peer:
     async def watch(self, context, call_next):
         if context.method == "tools/call":
             self.by_sdk.append(context.request_id)
+        if context.request_id == "held":
+            await asyncio.Event().wait()
         return await call_next(context)
 
 
@@ -174,6 +176,17 @@ def test_calls_sent_together_are_made_in_their_order(project, talk):
 
     talk(conversation)
     assert [step["arguments"]["words"] for step in steps(project)] == list("0123456")
+
+
+def test_no_call_goes_past_the_sdk_while_it_holds_an_earlier_one(talk):
+    async def conversation(peer):
+        peer.call(1)
+        peer.call("held")
+        assert (await peer.hear())["id"] == 1
+        await peer.ask(3)
+        assert peer.by_sdk == [1, "held", 3]
+
+    talk(conversation)
 
 
 @pytest.mark.parametrize("params", [None, {"unknown": True}], ids=["shortcut", "sdk"])
