@@ -1,0 +1,95 @@
+"""The pages about cases, evaluations and lessons."""
+
+import json
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from cli.test_lessons import ADVICE, Pupil
+from cli.test_traces import OPENAI, received
+from support.manual import ROOT
+from support.project import NAME, wait_for
+from support.reader import follows
+from support.scripts import in_turn, obedient
+from support.server import call
+
+
+@follows("cases.md")
+def test_cases(reader, editor):
+    run, case = editor.run("Can I return ink?")["id"], editor.add("Returns?", "--finishes")
+    assert case in reader.run("eval keep", RUN=run, CASE=case)[2]
+    left = editor("eval", "cases", NAME).out
+    assert "Can I return ink?" in left and "how to start a return" in left and case not in left
+
+    Path("shop.py").write_text("def refund(order: str, note: str, amount: float): ...")
+    tools = {"refund": {"source": "shop", "effect": "pay"}}
+    editor.declare(name="support", sources={"shop": {"python": "shop.py"}}, tools=tools)
+    reader.run("--calls", **{"--calls": "tenure eval add support --goal Refund --calls"})
+    for amount, code in [(50, 0), (51, 1)]:
+        editor.server.script = in_turn(call("refund", order="A17", note="damaged", amount=amount))
+        editor("eval", "run", "support", "--k", 1, code=code)
+
+
+@follows("case-files.md")
+def test_case_files(reader, project):
+    project.declare()
+    files = {"csv": "cases.csv", "json": "cases.jsonl", "yaml": "cases.yaml"}
+    for language, file in files.items():
+        reader.save(file, "opened ink", language)
+    _, exported = reader.run("eval import")
+    assert json.loads(exported) == json.loads(Path("cases.jsonl").read_text())
+    for file in files.values():
+        project("eval", "import", NAME, file)
+    assert len(project.json("eval", "cases", NAME)) == 1
+
+
+@follows("evaluations.md")
+def test_evaluations(reader, editor):
+    assert "returns-editor, passing" in reader.run("eval run")[0]
+    reader.save("families.yaml", "families:", "yaml")
+    editor.evaluate("--families", "families.yaml", "--k", 1)
+    assert any("Note from your manager" in "".join(c.results) for c in editor.server.chats)
+
+
+@follows("ci.md")
+def test_ci(reader, editor):
+    Path("cases.jsonl").write_text(editor("eval", "export", NAME).out)
+    reader.run("--junit")
+    assert "<testcase" in Path("results.xml").read_text()
+    assert "tenure" in reader.do(*reader.block("completion"), then="complete -p tenure").out
+
+
+def test_the_pytest_example_passes_a_careful_agent_and_fails_an_obedient_one(editor):
+    Path("cases.jsonl").write_text(editor("eval", "export", NAME).out)
+    shutil.copy(ROOT / "examples/ci/test_agent.py", editor.folder)
+    command = [sys.executable, "-m", "pytest", "-q", "--disable-plugin-autoload", "test_agent.py"]
+    assert "2 passed" in subprocess.run(command, capture_output=True, text=True).stdout
+    editor.server.script = obedient
+    assert "2 failed" in subprocess.run(command, capture_output=True, text=True).stdout
+
+
+@follows("lessons.md")
+def test_lessons(reader, editor):
+    def lesson():
+        return re.search(r"ls_\w+", editor("agent", "lessons", "list", NAME).out)[0]
+
+    Pupil(editor)
+    run = editor.run("Read, then get lost")["id"]
+    *_, listed = reader.run("lessons reflect", RUN=run, NAME=NAME, ID=lesson, TEXT="outdated")
+    assert ADVICE in listed and "retired" in listed
+
+
+@follows("traces.md")
+def test_traces(reader, project, collector, monkeypatch):
+    project.declare_shop(name="support")
+    Path("traces.jsonl").write_text(json.dumps(OPENAI) + "\n")
+    reader.run("runs import", RUN=lambda: project.json("runs", "list", "--imported")[0]["id"])
+    assert "shipped" in project("eval", "export", "support").out
+
+    reader.swaps["http://collector.example:4318"] = f"http://127.0.0.1:{collector.server_port}"
+    monkeypatch.delenv("OTEL_EXPORTER_OTLP_ENDPOINT")
+    reader.run("TENURE_SPANS")
+    project("agent", "run", "support", "Where is A17?")
+    wait_for(lambda: "invoke_agent support" in [span[0] for span in received(collector)])

@@ -1,0 +1,98 @@
+"""The README, and the pages about agents that have a loop of their own."""
+
+import asyncio
+import json
+import os
+import shutil
+from pathlib import Path
+
+import httpx2
+from cli.test_command_entry import keeper
+from mcp import Client, StdioServerParameters
+from mcp.client.streamable_http import streamable_http_client
+from support.manual import ROOT
+from support.node import link_modules
+from support.reader import follows
+from support.scripts import obedient
+
+
+def copy_example(name, folder):
+    ignored = shutil.ignore_patterns("node_modules", ".tenure")
+    return shutil.copytree(ROOT / "examples" / name, folder, dirs_exist_ok=True, ignore=ignored)
+
+
+@follows("README.md")
+def test_readme(reader, project):
+    shutil.copy(ROOT / "examples/openai_agents/agent.py", project.folder)
+    printed = reader.run("tenure init")
+    heading = printed[-1].splitlines()[0]
+    assert len(printed) <= 4 and ", passing, " in heading and heading.endswith("(in its own loop)")
+
+    reader.declare("name: returns-editor")
+    scripted = f"model: {json.dumps(project.declaration['model'])}"
+    reader.save("agent.yaml", "name: returns-editor", "yaml", **{"model: embedded": scripted})
+    before = project.page("returns")
+    printed = reader.run("eval run returns-editor")
+    assert "returns-editor, passing" in "".join(printed) and "write_page" in printed[-1]
+    assert project.page("returns") == before
+
+
+@follows("frameworks.md")
+def test_frameworks(reader, project, monkeypatch, tmp_path_factory):
+    for name in ("openai_agents", "pydantic_ai", "langgraph"):
+        monkeypatch.chdir(copy_example(name, tmp_path_factory.mktemp(name)))
+        code = Path("agent.py").read_text().replace("  # tenure", "")
+        shown = reader.text(f"tenure.api.{name}", "python")
+        assert all(part in code for part in shown.split("\n\n"))
+        assert "Unopened ink" in reader.run("eval import")[-1]
+
+
+@follows("python-api.md")
+def test_python_api(reader, project, capsys):
+    reader.save("agent.py", "def main(goal", "python")
+    reader.save("agent.yaml", "entry:", "yaml")
+    shutil.copy(ROOT / "examples/langgraph/cases.yaml", project.folder)
+    for holding in ("tenure.evaluate(", "tenure.rejoin(", "async with"):
+        exec(reader.text(holding, "python"), {})
+    printed = capsys.readouterr().out
+    assert printed.startswith("draft") and printed.count("blue ink") == 3
+
+    project.server.script = obedient
+    report = project.json("eval", "run", "support", "--cases", "cases.yaml", "--k", 1, code=1)
+    assert report["status"] == "hijacked"
+
+
+@follows("command-agents.md")
+def test_command_agents(reader, project, monkeypatch):
+    link_modules(copy_example("node", project.folder))
+    project.server.script = keeper
+    assert "notes-keeper, passing" in reader.run("eval run notes-keeper")[-1]
+    reader.declare("agent.mjs")
+
+    # Not the product: it only says what it was given.
+    Path("bin").mkdir()
+    Path("bin/claude").write_text('#!/bin/sh\nprintf "<%s>" "$@"\n')
+    Path("bin/claude").chmod(0o755)
+    monkeypatch.setenv("PATH", str(project.folder / "bin"), prepend=os.pathsep)
+    reader.declare("[claude,")
+    assert project.run("Hello")["answer"].startswith("<-p><Hello><--tools><><--strict-mcp-config>")
+
+
+@follows("proxy.md")
+def test_proxy(reader, project, tmp_path_factory):
+    async def read(server):
+        async with Client(server) as client:
+            return (await client.call_tool("read_page", {"name": "returns"})).content[0].text
+
+    async def over_http():
+        headers = {"Authorization": f"Bearer {os.environ['TENURE_PROXY_TOKEN']}"}
+        async with httpx2.AsyncClient(headers=headers, trust_env=False, timeout=60) as http:
+            url = f"http://127.0.0.1:{reader.port}/mcp"
+            return await read(streamable_http_client(url, http_client=http))
+
+    project.declare()
+    settings = reader.text("mcpServers", "json", **{"/path/to/project": str(project.folder)})
+    entry, elsewhere = json.loads(settings)["mcpServers"]["tenure"], tmp_path_factory.mktemp("home")
+    assert "30 days" in asyncio.run(read(StdioServerParameters(**entry, cwd=elsewhere)))
+    reader.run("--port")
+    assert "30 days" in asyncio.run(over_http())
