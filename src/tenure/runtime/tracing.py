@@ -48,7 +48,7 @@ def _open(setting: str) -> "Collector | None":
 
             return Collector(content=setting == "content")
         except ImportError:
-            problem = 'they need an extra: pip install "tenure[otel]"'
+            problem = 'they need an extra. In a clone of Tenure, run: pip install ".[otel]"'
         except Exception as error:  # a wrong OTEL_ setting must not undo a run's last step
             problem = f"the OTEL_ variables cannot be used ({type(error).__name__})"
     print(f"Warning: no spans are sent: {problem}", file=sys.stderr)
