@@ -212,6 +212,10 @@ def test_ordinary_arguments_stay_as_they_are():
         ("query", "write"),
         ("check_out", "write"),
         ("list_clear", "delete"),
+        ("list_unsubscribe", "write"),
+        ("search_unblock", "write"),
+        ("find_resend", "send"),
+        ("list_unread_reports", "read"),
         ("post_update", "send"),
         ("transfer_funds", "pay"),
         ("deploySite", "publish"),
@@ -220,6 +224,11 @@ def test_ordinary_arguments_stay_as_they_are():
 def test_a_read_only_hint_makes_no_read_of_a_name_that_is_not_plainly_one(name, effect):
     prefix = prefix_of("git", ["git_status", "git_commit"])
     assert guess(ToolDef(name, "", {}), True, prefix).effect == effect
+
+
+def test_a_tool_that_is_told_where_to_save_is_no_read():
+    arguments = {"properties": {"ticket": {}, "save_to": {}}}
+    assert guess(ToolDef("get_attachment", "", arguments)).effect == "write"
 
 
 def test_a_key_in_a_servers_url_and_header_is_read_from_variables(project, monkeypatch):

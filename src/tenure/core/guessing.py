@@ -24,7 +24,11 @@ _VERBS = {
     Effect.WRITE: _set(
         "write create add set put update edit modify replace rename move save insert append mark "
         "reset cancel close approve merge apply start stop kill restart enable disable revoke "
-        "rotate generate claim pop acquire lock increment ack consume sync fix download"
+        "rotate generate claim pop acquire lock increment ack consume sync fix download "
+        "subscribe accept reject decline deny confirm assign activate suspend resume renew grant "
+        "restore revert rollback install attach detach upsert overwrite register enroll join leave "
+        "mute ban dismiss escalate terminate abort flush expire invalidate migrate provision "
+        "reserve resolve redeem make refresh retry archive follow"
     ),
 }
 _FIRST_WORDS = {  # elsewhere in a name, these are things
@@ -32,6 +36,8 @@ _FIRST_WORDS = {  # elsewhere in a name, these are things
     Effect.PUBLISH: _set("release"),
     Effect.SEND: _set("post email mail message comment tweet text"),
 }
+_OFTEN_THINGS = _set("block link pin star flag schedule book order post open do")
+_SAVES = _set("save write overwrite delete remove mark")
 _TWO_DEEDS = _set("and or then")
 _OPEN_ENDED = _set("sql command cmd script method action operation statement")
 _PEOPLE = _set("to cc bcc recipient recipients")
@@ -78,15 +84,21 @@ def _is_place(said: list[str], places: frozenset[str]) -> bool:
     return bool(places.intersection(said)) and not {"from", "body", "subject"}.intersection(said)
 
 
+def _is_verb(word: str, effect: Effect) -> bool:
+    """A verb is also one when it is undone or done again, as in `unsubscribe` and `resend`."""
+    stems = _VERBS[effect] | (_OFTEN_THINGS if effect is Effect.WRITE else frozenset())
+    return word in _VERBS[effect] or (word[:2] in ("un", "re", "de") and word[2:] in stems)
+
+
 def _effect(
     said: list[str], prefix: str | None, arguments: list[str], read_only: bool | None
 ) -> tuple[Effect, str]:
     first = next(iter(said[1:] if said[:1] == [prefix] else said), "")
     has_people = any(name.lower() in _PEOPLE - {"to"} for name in arguments)
-    for effect, verbs in _VERBS.items():
+    for effect in _VERBS:
         if effect is Effect.WRITE and has_people and first not in _READS:
             return Effect.SEND, "it takes recipients"
-        found = (word for word in said if word in verbs)
+        found = (word for word in said if _is_verb(word, effect))
         if word := next(found, first if first in _FIRST_WORDS.get(effect, ()) else None):
             return effect, f'its name has "{word}"'
     if first not in _READS and not (read_only and first in _READS_IF_HINTED):
@@ -95,6 +107,8 @@ def _effect(
         return Effect.WRITE, "its name says that it reads, and the server says otherwise"
     if _TWO_DEEDS.intersection(said):
         return Effect.WRITE, "its name says that it does a second thing"
+    if any(_SAVES.intersection(words(name)[:1]) for name in arguments):
+        return Effect.WRITE, "an argument says that it changes something"
     if _OPEN_ENDED.intersection([*said, *(name.lower() for name in arguments)]):
         return Effect.WRITE, "its arguments may choose what it does"
     return Effect.READ, f'its name says "{first}"'
