@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from tenure.core.aims import unlisted_tools
 from tenure.core.conversation import ToolDef
-from tenure.core.declaration import Declaration, Level, ModelSpec, as_spec
+from tenure.core.declaration import Declaration, Effect, Level, ModelSpec, as_spec
 from tenure.core.errors import BadInput, located, suggest
 from tenure.core.events import Driver, Head
 from tenure.core.own_tools import own_tools
@@ -27,6 +27,7 @@ from tenure.runtime.entries import open_entry
 from tenure.runtime.entries.code import code_hash
 from tenure.runtime.entries.protocol import Entry
 from tenure.sources import open_source
+from tenure.sources.held import agent_run_by
 from tenure.sources.protocol import Source
 
 Where = Callable[..., str]
@@ -139,4 +140,11 @@ def _definition(
         )
     if flaw := next(rule_flaws(rule, offered[own_name]), None):
         raise BadInput(f'{where("tools", name)}: tool "{name}" {flaw}')
+    function = getattr(sources[rule.source], "functions", {}).get(own_name)
+    if function and rule.effect is Effect.READ and (inner := agent_run_by(function)):
+        raise BadInput(
+            f'{where("tools", name)}: tool "{name}" is no read: it runs the agent "{inner}", '
+            "whose tools would be real in an evaluation",
+            next="make it the entry, or declare that agent and delegate to it",
+        )
     return replace(offered[own_name], name=name)

@@ -31,7 +31,7 @@ async def open_source(
         from tenure.sources.functions import Functions
         from tenure.sources.loading import loaded
 
-        with loaded(name, base / spec.python) as module:
+        with loaded(name, base / spec.python, base) as module:
             yield Functions(name, module, spec.timeout, wanted)
     elif spec.browser is not None:
         from tenure.sources.browser import open_browser

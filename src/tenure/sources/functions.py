@@ -17,10 +17,13 @@ from tenure.core.conversation import ToolDef
 from tenure.core.errors import BadInput, Unreachable
 from tenure.core.values import Json
 from tenure.sources.decorated import plain, without_context
+from tenure.sources.held import agents_in, tools_of
 from tenure.sources.outages import lost_connection
 from tenure.sources.protocol import Invalid, Prepared, Scope
 from tenure.sources.results import described, result, silent
 from tenure.sources.signature import Signature
+
+Given = dict[str, list[Callable[..., object] | None]]
 
 
 class Functions:
@@ -34,9 +37,14 @@ class Functions:
         self._signatures: dict[str, Signature] = {}
         self.functions: dict[str, Callable[..., object]] = {}
         self.with_context: set[str] = set()
-        found = (plain(key, value) for key, value in sorted(vars(module).items()))
-        for tool, function in filter(None, found):
-            if tool.startswith("_"):
+        found = filter(None, (plain(key, value) for key, value in vars(module).items()))
+        # A framework's tool may check its arguments, and then call a bare function of its name.
+        meant: Given = {tool: [function] for tool, function in found}
+        meant |= tools_given(module)
+        for tool, (function, *others) in sorted(meant.items()):
+            if tool in wanted and (others or function is None):
+                raise _unclear(name, tool, [function, *others])
+            if tool.startswith("_") or others or function is None:
                 continue
             if tool not in wanted and getattr(function, "__module__", None) != module.__name__:
                 continue
@@ -76,6 +84,32 @@ class Functions:
         if scope.simulated and lost_connection(outcome):  # it must not count against the agent
             raise Unreachable(f'Source "{self._name}": {tool} met {described(outcome)}')
         return result(described(outcome), failed=True)
+
+
+def tools_given(module: ModuleType) -> Given:
+    """The functions under each name that a framework knows: on a tool, or in an agent."""
+    values = (value for value in vars(module).values() if not inspect.isroutine(value))
+    decorated = filter(None, (plain("", value) for value in values))
+    held = (tool for agent in agents_in(module).values() for tool in tools_of(agent))
+    given: Given = {}
+    for name, function in (*decorated, *held):
+        if function not in given.setdefault(name, []):
+            given[name].append(function)
+    return given
+
+
+def _unclear(source: str, tool: str, functions: list[Callable[..., object] | None]) -> BadInput:
+    if len(functions) == 1:
+        return BadInput(
+            f'Source "{source}": the agent\'s tool "{tool}" is not made from a function',
+            next="write it as one, with its framework's decorator",
+        )
+    codes = (getattr(each and inspect.unwrap(each), "__code__", None) for each in functions)
+    places = " and ".join(f"{code.co_filename}:{code.co_firstlineno}" for code in codes if code)
+    return BadInput(
+        f'Source "{source}": different tools are named "{tool}": see {places}',
+        next="give each a name of its own",
+    )
 
 
 async def _outcome(call: Callable[[], object]) -> Result | BaseException:

@@ -1,101 +1,207 @@
-"""Imports a user's Python file, and its neighbours, as they are on disk now."""
+"""Imports a user's Python file, and the modules around it, as they are on disk now."""
 
+import ast
 import sys
 import traceback
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from importlib import invalidate_caches
+from importlib import import_module, invalidate_caches
+from importlib.abc import Loader
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
-from importlib.util import module_from_spec, spec_from_file_location
+from importlib.util import spec_from_file_location
 from pathlib import Path
 from types import CodeType, ModuleType
 
 from tenure.core.errors import BadInput
 from tenure.sources.results import described
+from tenure.sources.top_level import Script
+
+
+def import_roots(file: Path, base: Path | None = None) -> list[Path]:
+    """Where a file's absolute imports are looked for. `base` is its declaration's folder."""
+    file = file.resolve()
+    base = (base or file.parent).resolve()
+    folders = [each for each in file.parents if each.is_relative_to(base)] or [file.parent]
+    while _is_package(folders[-1]):
+        folders.append(folders[-1].parent)
+    above_a_package = [each.parent for each in folders if _is_package(each)][-1:]
+    return list(dict.fromkeys([*above_a_package, *folders, base, base / "src"]))
+
+
+def _is_package(folder: Path) -> bool:
+    return (folder / "__init__.py").is_file() and bool(folder.name) and "." not in folder.name
 
 
 class _FromSource(SourceFileLoader):
     """Cached bytecode is dated to the second, and so can outlive an edit."""
 
     def get_code(self, fullname: str) -> CodeType:
-        return compile(self.get_data(self.path), self.path, "exec", dont_inherit=True)
+        tree = ast.parse(self.get_data(self.path), self.path)
+        if call := Script(tree, _LOCAL.has).running():
+            raise BadInput(
+                f"{self.path}:{call.lineno} calls {ast.unparse(call.func)}() outside "
+                'if __name__ == "__main__", so importing the file may run an agent for real',
+                next='move that line under if __name__ == "__main__":',
+            )
+        return compile(tree, self.path, "exec", dont_inherit=True)
+
+    def exec_module(self, module: ModuleType) -> None:
+        path = Path(self.path).resolve()
+        _LOCAL.copies[path] = module, path.read_bytes()
+        try:
+            super().exec_module(module)
+        except BaseException:
+            _LOCAL.copies.pop(path, None)
+            raise
 
 
-class _Neighbours:
-    """Finds modules in one folder. It stays off `sys.path`, where `email.py` would break us."""
+class _Alias(Loader):
+    """A file can be reached by two names, as `tools` and `app.tools`, and must run only once."""
 
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
-        self.names: set[str] = set()
-        self.opened: dict[Path, ModuleType] = {}
+    def __init__(self, module: ModuleType) -> None:
+        self._module = module
+
+    def exec_module(self, module: ModuleType) -> None:
+        sys.modules[module.__name__] = self._module
+
+
+class _Local:
+    """Finds the user's modules. They stay off `sys.path`, where `email.py` would break us."""
+
+    def __init__(self) -> None:
+        self.roots: list[list[Path]] = []  # of each file that is open, the latest first
+        self.opened: set[tuple[str | None, Path]] = set()
+        self.copies: dict[Path, tuple[ModuleType, bytes]] = {}
+        self.places: dict[str, Path] = {}  # of each name that this has put in `sys.modules`
+        self.renamed: dict[str, Path] = {}
 
     def find_spec(
         self, name: str, path: Sequence[str] | None = None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
-        if path is None:
-            spec = PathFinder.find_spec(name, [str(self.folder)])
-            if spec is None or _is_installed(name):
-                return None
-        elif name.partition(".")[0] in self.names:
-            spec = PathFinder.find_spec(name, path)
+        if file := self.renamed.get(name):
+            spec = spec_from_file_location(name, file, loader=_FromSource(name, str(file)))
+        elif path is None:
+            spec = self.top(name)
         else:
-            return None
+            spec = PathFinder.find_spec(name, path) if _first(name) in self.places else None
         if spec is not None:
-            self.names.add(name)
-            if isinstance(spec.loader, SourceFileLoader):
+            self.places[name] = _place(spec)
+            if copy := self.copies.get(self.places[name]):
+                spec.loader = _Alias(copy[0])
+            elif isinstance(spec.loader, SourceFileLoader):
                 spec.loader = _FromSource(name, spec.loader.path)
         return spec
 
+    def top(self, name: str) -> ModuleSpec | None:
+        """An installed module comes first, unless it is this very one, as through PYTHONPATH."""
+        spec = PathFinder.find_spec(name, [str(root) for roots in self.roots for root in roots])
+        if spec and (installed := _installed(name)) and _place(installed) != _place(spec):
+            return None
+        return spec
+
+    def has(self, name: str) -> bool:
+        return self.top(name) is not None
+
+    def make_way(self, source: str | None, path: Path) -> None:
+        """An agent's sources and entry share their modules. Opening one again starts afresh."""
+        copies = self.copies.copy()  # a tool's thread may be importing
+        edited = (not at.is_file() or at.read_bytes() != text for at, (_, text) in copies.items())
+        if (source, path) in self.opened or any(edited):
+            self.forget()
+        self.opened.add((source, path))
+        for name in [name for name in list(self.places) if "." not in name]:
+            if (spec := self.top(name)) and _place(spec) != self.places[name]:
+                self._drop(name)  # another folder's "helpers"
+
     def forget(self) -> None:
-        while self.names:
-            sys.modules.pop(self.names.pop(), None)
+        self._drop()
+        for each in (self.opened, self.copies, self.renamed):
+            each.clear()
+
+    def _drop(self, top: str | None = None) -> None:
+        for name in [name for name in list(self.places) if top in (None, _first(name))]:
+            del self.places[name]
+            sys.modules.pop(name, None)
 
 
-def _is_installed(name: str) -> bool:
-    others = (finder for finder in sys.meta_path if not isinstance(finder, _Neighbours))
-    return any(finder.find_spec(name, None) for finder in others)
+_LOCAL = _Local()
 
 
-def already_loaded(path: Path) -> ModuleType | None:
-    """The file as it was last loaded, if that is still open."""
-    finders = (each for each in sys.meta_path if isinstance(each, _Neighbours))
-    return next(filter(None, (each.opened.get(path.resolve()) for each in finders)), None)
+def _first(name: str) -> str:
+    return name.partition(".")[0]
+
+
+def _place(spec: ModuleSpec) -> Path:
+    return Path(spec.origin or next(iter(spec.submodule_search_locations or ()), "")).resolve()
+
+
+def _installed(name: str) -> ModuleSpec | None:
+    others = (finder for finder in sys.meta_path if finder is not _LOCAL)
+    return next(filter(None, (finder.find_spec(name, None) for finder in others)), None)
 
 
 @contextmanager
-def loaded(source: str | None, path: Path) -> Iterator[ModuleType]:
-    """Without a `source`, the file is an entry's."""
+def loaded(source: str | None, path: Path, base: Path | None = None) -> Iterator[ModuleType]:
+    """Without a `source`, the file is an entry's. `base` is the declaration's folder."""
     what = f'Source "{source}"' if source else "The entry"
     if not path.is_file():
         raise BadInput(
             f"{what}: there is no file {path}.", next='Correct "python" in the declaration.'
         )
-    path = path.resolve()
-    for other in sys.meta_path:
-        if isinstance(other, _Neighbours) and other.folder != path.parent:
-            other.forget()  # its "helpers" is not this folder's
-    neighbours = _Neighbours(path.parent)
+    path, roots = path.resolve(), import_roots(path, base)
     invalidate_caches()
-    sys.meta_path.insert(0, neighbours)
+    if not _LOCAL.roots:
+        sys.meta_path.insert(0, _LOCAL)
+    _LOCAL.roots.insert(0, roots)
     try:
-        neighbours.opened[path] = _execute(what, path, neighbours)
-        yield neighbours.opened[path]
+        _LOCAL.make_way(source, path)
+        yield _execute(what, path, _package(path, roots))
     finally:
-        sys.meta_path.remove(neighbours)
-        neighbours.forget()
+        _LOCAL.roots.remove(roots)
+        if not _LOCAL.roots:
+            sys.meta_path.remove(_LOCAL)
+            _LOCAL.forget()
 
 
-def _execute(what: str, path: Path, neighbours: _Neighbours) -> ModuleType:
-    name = path.stem.replace(".", "_")
-    if _is_installed(name):
-        name = f"_tenure_{name}"
-    loader = _FromSource(name, str(path))
-    spec = spec_from_file_location(name, path, loader=loader)
-    assert spec is not None
-    module = sys.modules[name] = module_from_spec(spec)
-    neighbours.names.add(name)
+def _package(path: Path, roots: list[Path]) -> list[str]:
+    """The parts of the name of a file's package, which may be a folder with no `__init__.py`."""
+    above = [root for root in roots if root in path.parents]
+    root = above[0] if above[0] != path.parent else above[-1]
+    parts = list(path.parent.relative_to(root).parts)
+    if not parts or "." in "".join(parts):
+        return []
+    spec, folder = _LOCAL.top(parts[0]), root / parts[0]
+    if spec and _place(spec) in (folder, folder / "__init__.py"):
+        return parts
+    if _is_package(folder) and (other := _installed(parts[0])):
+        # Its own imports would run the other's code, which is no part of the agent's version.
+        raise BadInput(
+            f"{folder} is hidden by an installed module of that name ({other.origin})",
+            next="if that is a copy of it, install it with pip install -e. If not, rename it",
+        )
+    return []
+
+
+def _name(path: Path, package: list[str]) -> str:
+    """Its own name, unless that is taken, as by a copy that the program has imported itself."""
+    name = ".".join(package if path.stem == "__init__" else [*package, path.stem])
+    is_free = name and (_first(name) in _LOCAL.places or _first(name) not in sys.modules)
+    if is_free and "." not in path.stem:
+        folder = [str(path.parent.parent if path.stem == "__init__" else path.parent)]
+        spec = PathFinder.find_spec(name.split(".")[-1], folder) if package else _LOCAL.top(name)
+        if spec and _place(spec) == path:
+            return name
+    name = ".".join([*package, f"_tenure_{path.stem.replace('.', '_')}"])
+    while _LOCAL.renamed.setdefault(name, path) != path:
+        name += "_"
+    return name
+
+
+def _execute(what: str, path: Path, package: list[str]) -> ModuleType:
     try:
-        loader.exec_module(module)
+        return import_module(_name(path, package))
+    except BadInput:
+        raise
     except (Exception, SystemExit) as error:
         frames = traceback.extract_tb(error.__traceback__)
         lines = [f":{frame.lineno}" for frame in frames if frame.filename == str(path)]
@@ -103,4 +209,3 @@ def _execute(what: str, path: Path, neighbours: _Neighbours) -> ModuleType:
             f"{what}: {path}{lines[-1] if lines else ''} cannot be imported: {described(error)}",
             next=f"Correct the file, or install what it needs for {sys.executable}.",
         ) from error
-    return module

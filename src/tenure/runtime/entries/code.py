@@ -18,8 +18,8 @@ def code_hash(spec: EntrySpec, base: Path) -> str:
     named = [spec.python.rpartition(":")[0]] if spec.python else scripts
     found = {name: base / name for name in named}
     if spec.python:
-        imported = [*local_code(base / named[0])][1:]
-        found |= {Path(os.path.relpath(path, base)).as_posix(): path for path in imported}
+        imported = [*local_code(base / named[0], base)][1:]
+        found |= {Path(os.path.relpath(path, base.resolve())).as_posix(): path for path in imported}
     for pattern in spec.files:
         paths = () if Path(pattern).is_absolute() else base.glob(pattern)
         if not (matched := [path for path in paths if path.is_file()]):

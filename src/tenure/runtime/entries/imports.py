@@ -4,13 +4,20 @@ import ast
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from tenure.sources.loading import import_roots
+
 _INTEGRATIONS = {f"tenure.api.{name}" for name in ("openai_agents", "pydantic_ai", "langgraph")}
 
 
-def local_code(file: Path) -> dict[Path, ast.Module]:
-    """The file, then each module in its folder that it imports, directly or through another."""
+def local_code(file: Path, base: Path | None = None) -> dict[Path, ast.Module]:
+    """The file, then each local module that importing it may run, directly or through another.
+
+    Only the files decide, and not `sys.path`, so every machine finds the same ones.
+    """
+    file, roots = file.resolve(), import_roots(file, base)
     found: dict[Path, ast.Module] = {}
-    left = [file]
+    packages = (folder / "__init__.py" for folder in file.parents if folder.parent in roots)
+    left = [*filter(Path.is_file, packages), file]
     while left:
         if (path := left.pop()) in found:
             continue
@@ -19,12 +26,15 @@ def local_code(file: Path) -> dict[Path, ast.Module]:
         except (OSError, SyntaxError, ValueError):  # reading or loading it will say what is wrong
             found[path] = ast.Module([], [])
         for name, level in _imported(found[path]):
-            place = path.parents[min(level, len(path.parents)) - 1] if level else file.parent
-            for part in name.split("."):
-                place /= part
-                modules = (place / "__init__.py", place.with_name(f"{place.name}.py"))
-                left.extend(filter(Path.is_file, modules))
+            for root in [path.parents[min(level, len(path.parents)) - 1]] if level else roots:
+                left.extend(filter(Path.is_file, _modules(root, name)))
     return found
+
+
+def _modules(place: Path, name: str) -> Iterator[Path]:
+    for part in name.split("."):
+        yield from (place / part / "__init__.py", place / f"{part}.py")
+        place /= part
 
 
 def calls_an_integration(code: Iterable[ast.Module]) -> bool:

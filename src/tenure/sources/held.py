@@ -1,0 +1,89 @@
+"""The frameworks' agents that a module holds, and their tools, found without importing any."""
+
+import inspect
+from collections.abc import Callable, Iterator
+from types import CodeType, ModuleType
+from typing import Any
+
+from tenure.sources.decorated import plain
+from tenure.sources.top_level import MAY_RUN, RUNS
+
+_AGENTS = {
+    ("agents", "Agent"): "openai_agents",
+    ("pydantic_ai", "Agent"): "pydantic_ai",
+    ("langgraph", "Pregel"): "langgraph",
+}
+Held = tuple[str, Callable[..., object] | None]
+"""A tool's name, and its function if it has one."""
+
+
+def integration_for(value: object) -> str | None:
+    """The module of `tenure.api` that guards this value, if it is an agent."""
+    kinds = ((kind.__module__.partition(".")[0], kind.__name__) for kind in type(value).__mro__)
+    return next(filter(None, map(_AGENTS.get, kinds)), None)
+
+
+def agents_in(module: ModuleType) -> dict[str, object]:
+    return {name: value for name, value in vars(module).items() if integration_for(value)}
+
+
+def tools_of(agent: Any) -> Iterator[Held]:
+    """With those of its handoffs, toolsets and subgraphs."""
+    match integration_for(agent):
+        case "openai_agents":
+            yield from _team_tools(agent, [])
+        case "pydantic_ai":
+            leaves: list[Any] = []
+            for toolset in agent.toolsets:
+                toolset.apply(leaves.append)
+            for leaf in leaves:
+                tools = getattr(leaf, "tools", None)
+                named = tools if isinstance(tools, dict) else {type(leaf).__name__: None}
+                yield from (_held(name, tool) for name, tool in named.items())
+        case "langgraph":
+            for graph in (agent, *(below for _, below in agent.get_subgraphs(recurse=True))):
+                for node in getattr(graph, "nodes", {}).values():
+                    named = getattr(node.bound, "tools_by_name", {})
+                    yield from (_held(name, tool) for name, tool in named.items())
+
+
+def _team_tools(agent: Any, seen: list[int]) -> Iterator[Held]:
+    if id(agent) in seen:
+        return
+    seen.append(id(agent))
+    for part in (*agent.tools, *agent.handoffs, *agent.mcp_servers):
+        reference = getattr(part, "_agent_ref", None)
+        other = reference() if reference else getattr(part, "_agent_instance", None) or part
+        if integration_for(other):
+            yield from _team_tools(other, seen)
+        else:  # a guarded tool keeps its function in what was put in its place
+            function = getattr(getattr(part, "on_invoke_tool", None), "function", part)
+            yield _held(getattr(part, "name", type(part).__name__), function)
+
+
+def _held(name: str, tool: object) -> Held:
+    found = plain(name, tool)
+    return name, found[1] if found else None
+
+
+def agent_run_by(function: Callable[..., object]) -> str | None:
+    """The name of an agent with tools that a function runs, itself or through its file's others."""
+    reached = [inspect.unwrap(function)]
+    for each in reached:
+        if not inspect.isfunction(each):
+            continue
+        names = _names(each.__code__)
+        runs = any(RUNS.fullmatch(name) or MAY_RUN.fullmatch(name) for name in names)
+        for name in sorted(names):
+            value = each.__globals__.get(name)
+            if runs and any(tools_of(value)):
+                return name
+            is_own = inspect.isfunction(value) and value.__globals__ is each.__globals__
+            if is_own and value not in reached:
+                reached.append(value)
+    return None
+
+
+def _names(code: CodeType) -> set[str]:
+    inner = (_names(each) for each in code.co_consts if isinstance(each, CodeType))
+    return set(code.co_names).union(*inner)

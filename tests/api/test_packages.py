@@ -1,0 +1,114 @@
+"""An agent whose code is spread over a package."""
+
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from tenure.core.entry_spec import EntrySpec
+from tenure.runtime.entries.code import code_hash
+
+TOOLS = """
+NOTES = []
+def get_note() -> str:
+    NOTES.append("read")
+    return "ink"
+"""
+AGENT = """
+import tenure
+from {0}prompts import PROMPT
+from {0}tools import NOTES
+def main(goal):
+    tenure.current().call("get_note", {{}})
+    return f"{{PROMPT}} {{NOTES}}"
+"""
+LAYOUTS = pytest.mark.parametrize(
+    ("folder", "entry", "prefix", "is_regular"),
+    [
+        ("app", "app/agent.py", "app.", True),
+        ("app", "app/agent.py", ".", True),
+        ("app", "app/agent.py", "", True),
+        ("app", "app/agent.py", "app.", False),
+        ("app", "app/agent.py", ".", False),
+        ("app", "app/__init__.py", ".", True),
+        ("app", "app/bots/agent.py", "..", True),
+        ("app", "bin/agent.py", "app.", True),
+        ("src/app", "src/app/agent.py", "app.", True),
+        ("src/app", "src/app/agent.py", "src.app.", True),
+        ("src/app", "agent.py", "app.", True),
+    ],
+)
+
+
+def lay_out(project, folder="app", entry="app/agent.py", prefix="app.", is_regular=True):
+    files = {f"{folder}/__init__.py": ""} if is_regular else {}
+    files |= {f"{folder}/prompts.py": "PROMPT = 'Old'", f"{folder}/tools.py": TOOLS}
+    for name, code in (files | {entry: AGENT.format(prefix)}).items():
+        (project.folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (project.folder / name).write_text(code)
+    project.declaration = {
+        "name": project.declaration["name"],
+        "entry": {"python": f"{entry}:main", "no_other_tools": True},
+        "sources": {"own": {"python": entry}, "notes": {"python": f"{folder}/tools.py"}},
+        "tools": {"get_note": {"source": "notes", "effect": "read"}},
+    }
+
+
+@LAYOUTS
+@pytest.mark.parametrize("on_the_path", [False, True])
+def test_there_is_one_copy_of_each_module_and_an_edit_makes_a_new_version(
+    project, monkeypatch, on_the_path, folder, entry, prefix, is_regular
+):
+    lay_out(project, folder, entry, prefix, is_regular)
+    if on_the_path:
+        monkeypatch.syspath_prepend((project.folder / folder).parent)
+    project.declare()
+    first = project.show()["fingerprint"]
+    assert project.run("Hi")["answer"] == "Old ['read']"
+    (project.folder / folder / "prompts.py").write_text("PROMPT = 'New'")
+    assert project.show()["fingerprint"] != first
+    assert project.run("Hi")["answer"] == "New ['read']"
+    assert not {"app", "app.tools", "src"} & sys.modules.keys()
+
+
+def test_a_packages_init_is_in_the_version_and_where_it_lies_is_not(project, tmp_path_factory):
+    lay_out(project, prefix=".")
+    spec = EntrySpec("app/agent.py:main")
+    other = tmp_path_factory.mktemp("other")
+    shutil.copytree(project.folder / "app", other / "real/app")
+    (other / "link").symlink_to(other / "real")
+    first = code_hash(spec, project.folder)
+    assert code_hash(spec, other / "link") == first
+    (project.folder / "app/__init__.py").write_text("LOUD = True")
+    assert code_hash(spec, project.folder) != first
+
+
+def test_a_declaration_inside_the_package_follows_imports_from_its_root(project):
+    lay_out(project)
+    spec, base = EntrySpec("agent.py:main"), project.folder / "app"
+    first = code_hash(spec, base)
+    (base / "prompts.py").write_text("PROMPT = 'New'")
+    assert code_hash(spec, base) != first
+
+
+def test_a_package_that_an_installed_copy_hides_is_refused(project, monkeypatch):
+    lay_out(project)
+    shutil.copytree(project.folder / "app", project.folder / "installed/app")
+    monkeypatch.syspath_prepend(project.folder / "installed")
+    assert "pip install -e" in project("agent", "declare", project.write(), code=2).err
+
+
+def test_a_program_keeps_the_modules_that_it_imported_itself(project):
+    lay_out(project, prefix=".")
+    project.declare()
+    program = f"""
+import sys, tenure, app.agent
+before = dict(sys.modules)
+with tenure.run({project.declaration["name"]!r}, "Hi") as run:
+    print(app.agent.main(run.prompt))
+assert all(sys.modules[name] is before[name] for name in ("app", "app.agent", "app.tools"))
+assert app.agent is before["app.agent"]
+"""
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert (done.stderr, done.stdout) == ("", "Old []\n")
