@@ -10,12 +10,12 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from tenure.app.drafting_python import read_python
 from tenure.core.conversation import ToolDef
 from tenure.core.declaration import Effect, ModelSpec, SourceSpec
 from tenure.core.errors import BadInput, TenureError, located, suggest
 from tenure.core.guessing import Guess, guess, prefix_of
 from tenure.files.drafts import Draft, Tool, as_yaml
-from tenure.files.scripts import functions_of
 from tenure.files.servers import Scrubbed, Server, read_servers
 from tenure.models import check_model
 from tenure.sources import open_source
@@ -67,7 +67,7 @@ async def init(
     elif is_list:
         await _from_servers(draft, _chosen(read_servers(path), only))
     else:
-        await _from_python(draft, path)
+        _from_python(draft, path)
     return _write(draft, starter=not given)
 
 
@@ -85,23 +85,15 @@ def _starter(draft: Draft) -> None:
         draft.tools[name] = Tool("site", name, "", Guess(effect, ""), built_in=True)
 
 
-async def _from_python(draft: Draft, path: Path) -> None:
+def _from_python(draft: Draft, path: Path) -> None:
     if not path.is_file():
         raise BadInput(f"{path}: there is no such file.")
     name, file = _as_name(path.stem), Path(os.path.relpath(path)).as_posix()
     draft.sources[name] = SourceSpec(python=file)
-    tools, _ = await _offered(name, draft.sources[name])
-    functions, entry = functions_of(path)
-    draft.entry = f"{file}:{entry}" if entry else None
-    kept = {tool: each for tool, each in tools.items() if tool not in (entry, "main")}
-    if untyped := [each for each in functions if each not in tools and each != entry]:
-        draft.warnings.append(f"left out, for parameters with no JSON type: {', '.join(untyped)}")
-    if not (kept or entry):
-        raise BadInput(
-            f"{path.name} has no function that can be a tool",
-            next=f"annotate each parameter. For an MCP server: tenure init python {file}",
-        )
-    _add_tools(draft, _guessed(name, kept, {}))
+    found = read_python(name, file)
+    draft.entry = f"{file}:{found.entry}" if found.entry else None
+    draft.warnings += found.warnings
+    _add_tools(draft, _guessed(name, found.tools, {}))
 
 
 def _typed(given: Sequence[str], env: Sequence[str], headers: Sequence[str]) -> dict[str, Server]:

@@ -1,6 +1,7 @@
 """What a Python file's text says of its functions."""
 
 import ast
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from tenure.core.guessing import words
@@ -8,6 +9,13 @@ from tenure.core.guessing import words
 _ENTRIES = ("main", "run", "answer")
 # An entry really runs in evaluations, so `run(query)` and `answer(ticket)` must stay tools.
 _GOALS = {"goal", "prompt", "question", "task", "message", "input", "request", "text"}
+_INTEGRATIONS = {
+    "agents": "openai_agents",
+    "pydantic_ai": "pydantic_ai",
+    "langgraph": "langgraph",
+    "langchain": "langgraph",
+}
+_GRAPHS = {"create_agent", "create_react_agent", "ToolNode"}
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 
 
@@ -18,6 +26,32 @@ def functions_of(path: Path) -> tuple[list[str], str | None]:
     entries = (name for name in _ENTRIES if name in found and _takes_a_goal(found[name]))
     public = [name for name in found if not name.startswith("_") and name != "main"]
     return public, next(entries, None)
+
+
+def agent_built_in(code: Iterable[ast.Module]) -> str | None:
+    """The integration for an agent with tools that this code builds, even inside a function."""
+    for tree in code:
+        nodes = list(ast.walk(tree))
+        origins: dict[str, str] = {}
+        for node in nodes:
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                within = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+                origins |= {each.asname or each.name: within + each.name for each in node.names}
+        for call in (node for node in nodes if isinstance(node, ast.Call)):
+            first, *rest = ast.unparse(call.func).partition("[")[0].split(".")
+            parts = [*origins.get(first, first).split("."), *rest]
+            has_tools = any(each.arg in ("tools", "toolsets") for each in call.keywords)
+            if parts[0] in _INTEGRATIONS and (
+                parts[-1] in _GRAPHS or (parts[-1] == "Agent" and has_tools)
+            ):
+                return _INTEGRATIONS[parts[0]]
+    return None
+
+
+def listed_in(path: Path, functions: Collection[str]) -> list[str]:
+    """The functions that the file puts in a list, as it would to give them to an agent."""
+    lists = (node for node in ast.walk(ast.parse(path.read_bytes())) if isinstance(node, ast.List))
+    return [name for node in lists for name in map(ast.unparse, node.elts) if name in functions]
 
 
 def _takes_a_goal(function: Function) -> bool:
