@@ -238,6 +238,67 @@ def test_a_tool_that_uses_its_context_waits_in_its_own_process(example):
     assert (run.record.steps[0].result, outbox(project)) == ("blue ink", SENT)
 
 
+def test_a_run_says_that_a_call_cannot_be_approved_once_its_context_has_gone(example):
+    takes = ("_plain\ndef send_email(", "\ndef send_email(ctx: RunContext[dict], ")
+    project = example("pydantic_ai", takes, ('return "sent"', 'return ctx.deps["A17"]["item"]'))
+    project.server.script = in_turn(SEND)
+    assert "approving send_email will fail" in project("agent", "run", "support", "Tell them").out
+    project("approvals", "approve", tenure.approvals()[0].id, code=1)
+    assert outbox(project) == []
+
+
+def test_the_runs_own_functions_can_be_given_to_a_guarded_agent(example):
+    given = "guard(agent.clone(tools=[*map(function_tool, tenure.current().atools.values())]))"
+    edits = ("run(agent,", f"run({given},"), ("from pathlib", "import tenure\nfrom pathlib")
+    project = example("openai_agents", *edits)
+    project.server.script = in_turn(FIND)
+    assert "blue ink" in live(project)["steps"][0]["result"]
+
+
+COMMAND = ("from pathlib", "from langgraph.types import Command\nfrom pathlib")
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [("body: str) -> str", "body: str) -> Command"), ('return "sent"', "return Command()")],
+    ids=["annotated", "made"],
+)
+def test_a_tool_that_returns_a_command_is_refused_when_it_is_declared(edit, example):
+    with pytest.raises(AssertionError, match="send_email returns a Command"):
+        example("langgraph", COMMAND, edit)
+
+
+def test_a_command_that_shows_only_in_a_result_stops_the_run(example):
+    hidden = ("from pathlib", "from langgraph import types\nfrom pathlib")
+    example("langgraph", hidden, ("return ORDERS", "return types.Command() or ORDERS"))
+    with pytest.raises(tenure.BadInput, match="find_order returns a Command"):
+        tenure.evaluate("support")
+
+
+WITH_FALLBACKS = """
+from langgraph.graph import MessagesState, StateGraph
+from langgraph.prebuilt import ToolNode
+model = ChatOpenAI(model="m").bind_tools([find_order])
+built = StateGraph(MessagesState).add_node("ask", lambda state: model.invoke(state["messages"]))
+built.add_node("tools", ToolNode([find_order]).with_fallbacks([model]))
+graph = guard(built.set_entry_point("ask").compile())"""
+
+
+@pytest.mark.parametrize(
+    ("framework", "edit", "move"),
+    [
+        ("openai_agents", ("run(agent,", "run(agent.clone(tools=[find_order]),"), "guard() again"),
+        ("langgraph", ("guard(graph)", WITH_FALLBACKS), "in place of with_fallbacks"),
+    ],
+    ids=["clone", "fallbacks"],
+)
+def test_a_declared_tool_that_is_out_of_reach_comes_with_its_own_next_move(
+    framework, edit, move, example
+):
+    said = example(framework, edit)("agent", "run", "support", "Ink?", code=2).err
+    assert move in said and "declare each" not in said
+
+
 def test_an_mcp_server_of_the_agents_own_is_refused(example):
     server = """
 from agents.mcp import MCPServer

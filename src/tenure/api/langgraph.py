@@ -1,29 +1,39 @@
 """LangGraph, and the LangChain agents that are built on it."""
 
+import inspect
 from collections.abc import Iterator
 from contextvars import ContextVar
 from typing import Any, TypeVar
+from uuid import UUID
+from weakref import WeakKeyDictionary
 
 from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.messages import AIMessage, ToolMessage
 from langchain_core.outputs import LLMResult
 from langchain_core.runnables.config import merge_configs
+from langchain_core.tools import BaseTool
 from langchain_core.tracers.context import register_configure_hook
 from langgraph.prebuilt.tool_node import ToolCallRequest, ToolNode
 from langgraph.pregel import Pregel
 from langgraph.types import Command, interrupt
 from msgspec.structs import replace
 
-from tenure.api.replies import CUT_OFF, GIVE_TOOLS, asked
+from tenure.api.replies import CUT_OFF, GIVE_TOOLS, asked, left_by
 from tenure.api.tools import as_json
 from tenure.core.conversation import Call
+from tenure.core.errors import BadInput
 from tenure.core.values import to_json
+from tenure.runtime.entries.frameworks import function_in
 from tenure.runtime.entries.handle import NOT_GIVEN, UNGUARDED, Soon, current, refuse_unguarded
 from tenure.runtime.guard import Outcome, Pending
 from tenure.runtime.hosted import told
 
 Graph = TypeVar("Graph", bound=Pregel[Any, Any, Any, Any])
 _GUARDED = "_tenure_guarded"
+_COMMAND = (
+    "the tool {} returns a Command, and a guarded tool cannot steer its graph. Have it return its "
+    "result, and change the state in a node"
+)
 
 
 def guard(graph: Graph) -> Graph:
@@ -34,11 +44,13 @@ def guard(graph: Graph) -> Graph:
     if getattr(graph, _GUARDED, False):
         return graph
     nodes = list(_tool_nodes(graph))
+    tools = [tool for node in nodes for tool in node.tools_by_name.values()]
+    if steering := next(filter(_makes_a_command, tools), None):
+        raise BadInput(_COMMAND.format(steering.name))
     for node in nodes:
         if not getattr(node, _GUARDED, False):
             _wrap(node, _Calls(interrupts=bool(graph.checkpointer)))
-    watcher = _Watcher({name for node in nodes for name in node.tools_by_name})
-    graph.config = merge_configs(graph.config, {"callbacks": [watcher]})
+    graph.config = merge_configs(graph.config, {"callbacks": [_Watcher(tools)]})
     setattr(graph, _GUARDED, True)
     return graph
 
@@ -47,6 +59,14 @@ def _tool_nodes(graph: Pregel[Any, Any, Any, Any]) -> Iterator[ToolNode]:
     for each in (graph, *(below for _, below in graph.get_subgraphs(recurse=True))):
         bound = (node.bound for node in getattr(each, "nodes", {}).values())
         yield from (node for node in bound if isinstance(node, ToolNode))
+
+
+def _makes_a_command(tool: BaseTool) -> bool:
+    function = inspect.unwrap(function_in(tool))  # type: ignore[arg-type]
+    return inspect.isfunction(function) and (
+        "langgraph.types.Command" in repr(function.__annotations__.get("return"))
+        or any(function.__globals__.get(name) is Command for name in function.__code__.co_names)
+    )
 
 
 def _wrap(node: ToolNode, calls: "_Calls") -> None:
@@ -96,6 +116,8 @@ class _Calls:
             interrupt(about | {"tool": made["name"], "reason": outcome.reason})
             return None
         text, failed = told(outcome)
+        if text.startswith('{"graph": ') and '"goto": ' in text:  # one that guard() could not see
+            handle.refuse(_COMMAND.format(made["name"]), "correct the tool")
         status = "error" if failed else "success"
         return ToolMessage(text, name=made["name"], tool_call_id=made["id"], status=status)
 
@@ -105,11 +127,20 @@ class _Watcher(BaseCallbackHandler):
 
     raise_error = True
 
-    def __init__(self, tools: set[str]) -> None:
-        self._tools = tools
+    def __init__(self, tools: list[BaseTool]) -> None:
+        self._tools = [(tool.name, function_in(tool)) for tool in tools]
+        self._direct = {tool.name for tool in tools if tool.return_direct}
+        self._talks: WeakKeyDictionary[UUID, str] = WeakKeyDictionary()
 
-    def on_chain_start(self, serialized: Any, inputs: Any, **_: Any) -> None:
+    def _talk(self, given: dict[str, Any], within: str = "") -> str:
+        """One for each time that the graph is invoked, and each time that a subgraph is."""
+        own, parent = given["run_id"], given.get("parent_run_id")
+        self._talks[own] = (self._talks.get(parent or own) or str(own)) + within
+        return self._talks[own]
+
+    def on_chain_start(self, serialized: Any, inputs: Any, **given: Any) -> None:
         handle = current()
+        self._talk(given)
         if (
             isinstance(inputs, Command)
             and inputs.resume is not None
@@ -119,15 +150,23 @@ class _Watcher(BaseCallbackHandler):
             handle.refuse("a graph was resumed in a new run", next="use tenure.rejoin(...)")
 
     def on_chat_model_start(self, serialized: Any, messages: Any, **given: Any) -> None:
-        settings = given.get("invocation_params") or {}
-        names = map(_name, settings.get("tools") or ())
-        beyond = [f"{name}, which no ToolNode runs" for name in names if name not in self._tools]
-        beyond += [
+        handle, settings = current(), given.get("invocation_params") or {}
+        handle.refuse_any(
             f"the model setting {key}" for key in GIVE_TOOLS - {"tools"} if settings.get(key)
-        ]
-        current().requesting(self._tools, beyond, messages).get()
+        )
+        loose = set(map(_name, settings.get("tools") or ())) - dict(self._tools).keys()
+        handle.refuse_any(
+            (f"{name} (in no plain ToolNode)" for name in loose),
+            "add the ToolNode to the graph as it is, with handle_tool_errors in place of "
+            "with_fallbacks or another wrapper; take away a tool that it cannot run",
+        )
+        node = (given.get("metadata") or {}).get("langgraph_checkpoint_ns", "")
+        handle.requesting(self._talk(given, node.rpartition("|")[0]), self._tools, messages).get()
 
-    def on_llm_end(self, response: LLMResult, **_: Any) -> None:
+    def on_llm_error(self, error: BaseException, **_: Any) -> None:
+        current().model_error = error
+
+    def on_llm_end(self, response: LLMResult, *, run_id: UUID, **_: Any) -> None:
         handle = current()
         message = getattr(response.generations[0][0], "message", None)
         if not isinstance(message, AIMessage):
@@ -138,13 +177,19 @@ class _Watcher(BaseCallbackHandler):
         usage = handle.usage(counted.get("input_tokens") or None, counted.get("output_tokens"))
         why = {message.response_metadata.get(key) for key in ("finish_reason", "stop_reason")}
         cut = bool(why & CUT_OFF)
+        goes_on = any(call.problem or call.tool not in self._direct for call in calls)
+        left = left_by(goes_on=goes_on, says=bool(calls or message.text.strip()))
+        talk = self._talks.get(run_id)
         # A ToolNode passes on a call of any name, if its arguments are JSON.
-        handle.replied(usage, calls, lambda call: call.problem is None, cut=cut).get()
+        handle.replied(talk, usage, calls, lambda c: c.problem is None, left=left, cut=cut).get()
 
     def on_tool_start(self, serialized: dict[str, Any], input_str: str, **_: Any) -> None:
         """A guarded node never starts a tool, so this one is about to run behind the guard."""
         name = serialized.get("name")
-        current().requesting((), [f"{name}, which a node calls by itself"])
+        current().refuse_any(
+            [f"{name}, which a node calls by itself"],
+            "leave the call to a ToolNode, or make it with tenure.current().call(...)",
+        )
 
 
 class _Everywhere(BaseCallbackHandler):
@@ -153,8 +198,9 @@ class _Everywhere(BaseCallbackHandler):
     raise_error = run_inline = True
     ignore_llm = ignore_chat_model = ignore_chain = ignore_retriever = ignore_custom_event = True
 
-    def on_tool_start(self, serialized: dict[str, Any], input_str: str, **_: Any) -> None:
-        refuse_unguarded(f"the tool {serialized.get('name')}")
+    def on_tool_start(self, serialized: dict[str, Any], input_str: str, **given: Any) -> None:
+        in_a_graph = "langgraph_node" in (given.get("metadata") or {})
+        refuse_unguarded(f"the tool {serialized.get('name')}", is_agent=in_a_graph)
 
 
 def _name(tool: Any) -> str:

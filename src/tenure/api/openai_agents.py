@@ -11,15 +11,18 @@ from agents import (
     AgentHooks,
     FunctionTool,
     Handoff,
+    ItemHelpers,
     ModelResponse,
     OpenAIChatCompletionsModel,
+    OpenAIResponsesModel,
 )
 from agents.lifecycle import AgentHooksBase
 from agents.models.chatcmpl_stream_handler import ChatCmplStreamHandler
 from agents.tool_context import ToolContext
 
-from tenure.api.replies import CUT_OFF, GIVE_TOOLS, asked
+from tenure.api.replies import CUT_OFF, GIVE_TOOLS, asked, left_by
 from tenure.models.arguments import read_call
+from tenure.runtime.entries.frameworks import function_in
 from tenure.runtime.entries.handle import CURRENT, UNGUARDED, Handle, current, refuse_unguarded
 from tenure.runtime.hosted import told
 
@@ -38,8 +41,8 @@ def guard(agent: AnyAgent) -> AnyAgent:
 
 
 class _Invoke:
-    def __init__(self, name: str) -> None:
-        self._name = name
+    def __init__(self, tool: FunctionTool) -> None:
+        self._name, self.function = tool.name, function_in(tool)
 
     async def __call__(self, context: ToolContext[Any], written: str) -> str:
         lent = {"RunContextWrapper": context, "ToolContext": context}
@@ -48,11 +51,16 @@ class _Invoke:
 
 
 def _guarded(tool: Any) -> Any:
-    if not isinstance(tool, FunctionTool) or _agent_in(tool):
+    if not isinstance(tool, FunctionTool) or _agent_in(tool) or _invoke_of(tool):
         return tool
     copied = copy(tool)  # the original may be what the declared source runs
-    copied.on_invoke_tool = _Invoke(tool.name)
+    copied.on_invoke_tool = _Invoke(tool)
     return copied
+
+
+def _invoke_of(tool: object) -> _Invoke | None:
+    invoke = getattr(tool, "on_invoke_tool", None)
+    return invoke if isinstance(invoke, _Invoke) else None
 
 
 def _agent_in(part: object) -> Agent[Any] | None:
@@ -71,23 +79,26 @@ def _team(agent: Agent[Any]) -> list[Agent[Any]]:
     return team
 
 
-def _wrapped(agent: Agent[Any]) -> list[str]:
-    functions = (tool for tool in agent.tools if isinstance(tool, FunctionTool))
-    return [tool.name for tool in functions if isinstance(tool.on_invoke_tool, _Invoke)]
+def _wrapped(agent: Agent[Any]) -> dict[str, object]:
+    return {tool.name: invoke.function for tool in agent.tools if (invoke := _invoke_of(tool))}
+
+
+def _added_later(agent: Agent[Any]) -> Iterator[str]:
+    for tool in agent.tools:
+        if isinstance(tool, FunctionTool) and not (_invoke_of(tool) or _agent_in(tool)):
+            yield f"{tool.name}, which was added after guard()"
+    if not isinstance(agent.hooks, _Hooks):
+        yield f"the agent {agent.name}, which was added or given hooks after guard()"
 
 
 def _unguardable(agent: Agent[Any]) -> Iterator[str]:
     for tool in agent.tools:
         if not isinstance(tool, FunctionTool):
             yield f"the built-in tool {tool.name}"
-        elif not (isinstance(tool.on_invoke_tool, _Invoke) or _agent_in(tool)):
-            yield f"{tool.name}, which was added after guard()"
     yield from (f"the MCP server {server.name}" for server in agent.mcp_servers)
     for handoff in agent.handoffs:
         if isinstance(handoff, Handoff) and not _agent_in(handoff):
             yield f"the handoff {handoff.tool_name}, whose agent cannot be seen"
-    if not isinstance(agent.hooks, _Hooks):
-        yield f"the agent {agent.name}, which was added or given hooks after guard()"
     if agent.prompt:
         yield "a stored prompt, which may have tools of its own"
     for extra in (agent.model_settings.extra_body, agent.model_settings.extra_args):
@@ -102,6 +113,14 @@ def _ways_on(agent: Agent[Any]) -> Iterator[str]:
         yield each.tool_name if isinstance(each, Handoff) else Handoff.default_tool_name(each)
 
 
+def _stops_at(agent: Agent[Any], tool: str) -> bool:
+    """Whether this tool's result is the agent's answer. A function's verdict cannot be known."""
+    way = agent.tool_use_behavior
+    if isinstance(way, dict):
+        return tool in way["stop_at_tool_names"]
+    return way == "stop_on_first_tool"
+
+
 class _Hooks(AgentHooks[Any]):
     def __init__(self, own: Any) -> None:
         self._own = own or AgentHooks()
@@ -110,26 +129,33 @@ class _Hooks(AgentHooks[Any]):
                 setattr(self, name, getattr(self._own, name))
 
     async def on_llm_start(self, context: Any, agent: Agent[Any], *rest: Any) -> None:
-        team = _team(agent)
-        tools = [name for each in team for name in _wrapped(each)]
-        beyond = [what for each in team for what in _unguardable(each)]
-        await current().requesting(tools, beyond, rest).aget()
+        handle, team = current(), _team(agent)
+        handle.refuse_any(what for each in team for what in _unguardable(each))
+        handle.refuse_any(
+            (what for each in team for what in _added_later(each)),
+            "call guard() again after the change, as in guard(agent.clone(...))",
+        )
+        tools = [tool for each in team for tool in _wrapped(each).items()]
+        # A handoff keeps its context, and an agent that is a tool gets another.
+        await handle.requesting(context, tools, rest).aget()
         await self._own.on_llm_start(context, agent, *rest)
 
     async def on_llm_end(self, context: Any, agent: Agent[Any], response: ModelResponse) -> None:
         handle, tools, ways_on = current(), _wrapped(agent), set(_ways_on(agent))
-        calls = [
-            asked(item.call_id, item.name, item.arguments)
-            for item in response.output
-            if item.type == "function_call" and item.name not in ways_on
-        ]
+        made = [item for item in response.output if item.type == "function_call"]
+        calls = [asked(e.call_id, e.name, e.arguments) for e in made if e.name not in ways_on]
+        stops = any(_stops_at(agent, each.name) for each in made)
+        says = any((ItemHelpers.extract_text(item) or "").strip() for item in response.output)
+        left = left_by(goes_on=bool(made) and not stops, says=stops or says)
         usage = handle.usage(response.usage.input_tokens or None, response.usage.output_tokens)
         cut = any(getattr(item, "status", None) == "incomplete" for item in response.output)
         # All that can be told of a model that is reached through another adapter.
         limit = agent.model_settings.max_tokens
         cut = cut or handle in _CUT or bool(limit and response.usage.output_tokens >= limit)
         _CUT.discard(handle)
-        await handle.replied(usage, calls, lambda call: call.tool in tools, cut=cut).aget()
+        await handle.replied(
+            context, usage, calls, lambda call: call.tool in tools, left=left, cut=cut
+        ).aget()
         await self._own.on_llm_end(context, agent, response)
 
 
@@ -151,9 +177,9 @@ def _watch_every_agent() -> None:
     Agent.get_all_tools = checked  # type: ignore[method-assign,assignment]
 
 
-def _watch_finish_reasons() -> None:
-    """The SDK drops the reason for which a Chat Completions reply ended, before any hook."""
-    fetch, read = OpenAIChatCompletionsModel._fetch_response, ChatCmplStreamHandler.handle_stream
+def _watch_replies() -> None:
+    """No hook is told of a request that failed, or why a Chat Completions reply ended."""
+    read = ChatCmplStreamHandler.handle_stream
 
     def noted(reply: Any) -> Any:
         reasons = {choice.finish_reason for choice in getattr(reply, "choices", None) or ()}
@@ -161,8 +187,16 @@ def _watch_finish_reasons() -> None:
             _CUT.add(handle)
         return reply
 
-    async def fetching(*args: Any, **given: Any) -> Any:
-        return noted(await fetch(*args, **given))
+    def fetching(fetch: Any) -> Any:
+        async def watched(*args: Any, **given: Any) -> Any:
+            try:
+                return noted(await fetch(*args, **given))
+            except Exception as error:
+                if handle := CURRENT.get():
+                    handle.model_error = error
+                raise
+
+        return watched
 
     async def each_noted(stream: Any) -> AsyncIterator[Any]:
         async for chunk in stream:
@@ -172,10 +206,11 @@ def _watch_finish_reasons() -> None:
         watched: Any = each_noted(stream) if CURRENT.get() else stream
         return read(response, watched, *args, **given)
 
-    OpenAIChatCompletionsModel._fetch_response = fetching  # type: ignore[method-assign]
+    for model in (OpenAIChatCompletionsModel, OpenAIResponsesModel):
+        model._fetch_response = fetching(model._fetch_response)  # type: ignore[method-assign]
     ChatCmplStreamHandler.handle_stream = staticmethod(reading)  # type: ignore[method-assign]
 
 
 UNGUARDED.append(_is_unguarded)
 _watch_every_agent()
-_watch_finish_reasons()
+_watch_replies()

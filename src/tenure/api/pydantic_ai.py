@@ -13,9 +13,10 @@ from pydantic_ai.models import ModelRequestContext
 from pydantic_ai.output import OutputContext
 from pydantic_ai.toolsets import FunctionToolset
 
-from tenure.api.replies import CUT_OFF, asked
+from tenure.api.replies import CUT_OFF, asked, left_by
 from tenure.api.tools import as_json
 from tenure.core.conversation import Call
+from tenure.runtime.entries.frameworks import function_in
 from tenure.runtime.entries.handle import UNGUARDED, current, refuse_unguarded
 from tenure.runtime.hosted import told
 
@@ -47,9 +48,16 @@ class _Guard(AbstractCapability[Any]):
                 for name in _functions(ctx.agent and ctx.agent.output_type)
             ),
         ]
-        tools = [tool.name for tool in offered.function_tools]
-        await current().requesting(tools, beyond, request_context.messages).aget()
+        current().refuse_any(beyond)
+        tools = [(tool.name, _function_of(ctx, tool.name)) for tool in offered.function_tools]
+        await current().requesting(ctx.run_id, tools, request_context.messages).aget()
         return request_context
+
+    async def on_model_request_error(
+        self, ctx: RunContext[Any], *, error: Exception, **_: Any
+    ) -> ModelResponse:
+        current().model_error = error
+        raise error
 
     async def after_model_request(
         self, ctx: RunContext[Any], *, request_context: ModelRequestContext, response: ModelResponse
@@ -63,8 +71,16 @@ class _Guard(AbstractCapability[Any]):
         ]
         usage = handle.usage(response.usage.input_tokens or None, response.usage.output_tokens)
         cut = response.finish_reason in CUT_OFF
+        gives_output = len(response.tool_calls) > len(calls)
+        says = gives_output or bool((response.text or "").strip() or response.files)
+        left = left_by(goes_on=bool(calls) and not gives_output, says=says)
         await handle.replied(
-            usage, calls, lambda call: call.tool in offered.tool_defs, cut=cut
+            ctx.run_id,
+            usage,
+            calls,
+            lambda call: call.tool in offered.tool_defs,
+            left=left,
+            cut=cut,
         ).aget()
         return response
 
@@ -84,8 +100,16 @@ class _Guard(AbstractCapability[Any]):
         self, ctx: RunContext[Any], *, output_context: OutputContext, output: Any
     ) -> Any:
         if output_context.has_function:  # one that was given to a single run shows only now
-            current().requesting((), [f"the output function {output_context.function_name}"])
+            current().refuse_any([f"the output function {output_context.function_name}"])
         return output
+
+
+def _function_of(ctx: RunContext[Any], name: str) -> object:
+    tool: Any = ((ctx.tool_manager and ctx.tool_manager.tools) or {}).get(name)
+    while hasattr(tool, "source_tool"):
+        tool = tool.source_tool
+    schema = getattr(getattr(tool, "call_func", None), "__self__", None)
+    return function_in(getattr(schema, "function", None))
 
 
 def _functions(output: object) -> Iterator[str]:

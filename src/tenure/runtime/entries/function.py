@@ -4,7 +4,8 @@ import asyncio
 import inspect
 import sys
 from collections.abc import AsyncIterator, Callable, Collection
-from contextlib import asynccontextmanager, nullcontext
+from contextlib import asynccontextmanager
+from dataclasses import is_dataclass
 from functools import partial
 from pathlib import Path
 from textwrap import shorten
@@ -17,12 +18,13 @@ from pydantic_core import to_json
 from tenure.core.entry_spec import EntrySpec
 from tenure.core.errors import BadInput, TenureError, Unreachable, suggest
 from tenure.runtime.entries.background import background, submit
+from tenure.runtime.entries.frameworks import watch_frameworks
 from tenure.runtime.entries.handle import CURRENT, UNGUARDED, Handle, Stopped
 from tenure.runtime.entries.imports import calls_an_integration, local_code
 from tenure.runtime.entries.protocol import Entry, Failed
 from tenure.runtime.hosted import Hosted
 from tenure.sources.functions import in_thread
-from tenure.sources.loading import already_loaded, loaded
+from tenure.sources.loading import loaded
 from tenure.sources.outages import lost_connection, refusing_status
 from tenure.sources.results import described
 
@@ -31,8 +33,8 @@ from tenure.sources.results import described
 async def open_function(spec: EntrySpec, base: Path) -> AsyncIterator[Entry]:
     assert spec.python is not None
     file, _, name = spec.python.rpartition(":")
-    code, shared = local_code(base / file), already_loaded(base / file)
-    with nullcontext(shared) if shared else loaded(None, base / file) as module:
+    code = local_code(base / file, base)
+    with loaded(None, base / file, base) as module:
         function = getattr(module, name, None)
         if not callable(function):
             raise BadInput(f'{file} has no function "{name}".{suggest(name, vars(module))}')
@@ -42,6 +44,7 @@ async def open_function(spec: EntrySpec, base: Path) -> AsyncIterator[Entry]:
             raise BadInput(f"{spec.python} must take one argument, the goal: {error}") from error
         if not (spec.no_other_tools or calls_an_integration(code.values())):
             raise _cannot_see(spec)
+        watch_frameworks(code.values())
         _refuse_unguarded(module, code)
         background("entries").set_exception_handler(_report_unless_stopped)
         yield _Function(spec, function)
@@ -93,13 +96,14 @@ class _Function:
             return _failure(value)
         if not (handle.was_inspected or self._spec.no_other_tools):
             raise _cannot_see(self._spec)
-        why = "the model's reply was cut off" if handle.was_cut else handle.reading.doubt
+        why = _shortfall(handle)
         return Failed(why, self._text(value)) if why else self._text(value)
 
     async def _run(self, handle: Handle) -> object:
         CURRENT.set(handle)
         call = partial(self._function, handle.hosted.prompt)
         try:
+            watch_frameworks()  # an earlier run may have imported one in a way that no file shows
             value = call() if inspect.iscoroutinefunction(call) else await in_thread(call)
             return await value if inspect.isawaitable(value) else value
         except BaseException as error:  # SystemExit would end the loop that all entries share
@@ -108,12 +112,30 @@ class _Function:
     def _text(self, value: object) -> str:
         if value is None or isinstance(value, str):
             return (value or "").encode(errors="replace").decode()  # plain, if of a subclass
-        if isinstance(value, BaseModel | dict | list | int | float):
+        if isinstance(value, BaseModel | dict | list | int | float) or is_dataclass(value):
             return to_json(value, fallback=str).decode()
         raise BadInput(
             f"{self._spec.python} returned a {type(value).__name__}",
             next="return the answer as text",
         )
+
+
+def _shortfall(handle: Handle) -> str | None:
+    """Why a run whose entry returned an answer has not finished."""
+    run = handle.hosted.run
+    if handle.was_cut:
+        return "the model's reply was cut off"
+    for step in run.steps:
+        if step.waiting and step.waits_on in handle.stranded:
+            return (
+                f"approving {step.call.tool} will fail: it needs its framework's context, which "
+                "ended with this run. Decline it, then run the agent at a terminal and decide there"
+            )
+    if not run.head.evaluation:
+        return None
+    if handle.model_error and handle.reading.last:
+        _failure(handle.model_error)  # an outage is a fault, even if the entry caught it
+    return handle.reading.doubt or (handle.reading.last and handle.reading.last.value)
 
 
 def _failure(error: BaseException) -> Failed:

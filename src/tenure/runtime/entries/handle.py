@@ -1,7 +1,7 @@
 """A hosted run as a user's Python code holds it, from any thread and any event loop."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterable, Mapping
+from collections.abc import Awaitable, Callable, Collection, Hashable, Iterable, Mapping
 from concurrent.futures import Future
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -12,14 +12,16 @@ from msgspec.structs import replace
 from tenure.core.conversation import Call, Usage
 from tenure.core.errors import BadInput, TenureError
 from tenure.runtime.entries.background import refuse_on, submit
-from tenure.runtime.entries.reading import Reading
-from tenure.runtime.guard import Outcome, Over
+from tenure.runtime.entries.frameworks import written_at
+from tenure.runtime.entries.reading import Reading, Unfinished
+from tenure.runtime.guard import Outcome, Over, Pending
 from tenure.runtime.hosted import Hosted
 from tenure.sources.decorated import LENT
 from tenure.sources.functions import Functions
 
 T = TypeVar("T")
 NOT_GIVEN = "the agent was not given this tool"
+TAKE_AWAY = "take it away from the agent, or put a declared tool in its place"
 
 CURRENT: ContextVar["Handle | None"] = ContextVar("run", default=None)
 
@@ -50,11 +52,17 @@ class Soon(Generic[T]):
 
 
 class Handle:
-    """Made on the run's own loop. `problem` is why it was stopped, if that is no result."""
+    """Made on the run's own loop. `problem` is why it was stopped, if that is no result.
+
+    `model_error` is what its latest request raised, which the entry may have caught. `stranded`
+    holds the requests left for later whose tools only this process can run.
+    """
 
     def __init__(self, hosted: Hosted, *, is_entry: bool) -> None:
         self.hosted, self.is_entry = hosted, is_entry
         self.problem: TenureError | None = None
+        self.model_error: BaseException | None = None
+        self.stranded: set[str | None] = set()
         self.is_closed = self.was_inspected = self.was_cut = False
         self.reading = Reading(hosted.run)
         self._loop = asyncio.get_running_loop()
@@ -86,22 +94,35 @@ class Handle:
             outcome = await self.hosted.take(call, wait=True if stays else wait)
             if isinstance(outcome, Over) or self.hosted.over.is_set():
                 raise Stopped(self.hosted.why_over)
+            if stays and isinstance(outcome, Pending):
+                self.stranded.add(outcome.approval)
             return outcome
 
         return self.do(work)
 
     def requesting(
-        self, tools: Iterable[str], unguardable: Iterable[str] = (), messages: object = None
+        self, talk: Hashable, tools: Collection[tuple[str, object]], messages: object
     ) -> Soon[None]:
-        """Before each request to a model that has these tools, and these that we cannot wrap."""
+        """Before each request. A tool comes with its function, where the framework shows that."""
         agent = self.hosted.agent
-        if beyond := sorted(set(unguardable)):
-            self.refuse(f"{agent.name} has what Tenure cannot guard: {', '.join(beyond)}")
-        if unknown := sorted(set(tools) - agent.policies.keys()):
-            self.refuse(f"{agent.name} has tools that are not declared: {', '.join(unknown)}")
+        if unknown := sorted({name for name, _ in tools} - agent.policies.keys()):
+            self.refuse(
+                f"{agent.name} has tools that are not declared: {', '.join(unknown)}",
+                "declare each as a tool, or take it away",
+            )
+        for name, function in tools:
+            if (found := self.function(name)) and (held := written_at(function)):
+                run = written_at(found[0].functions[found[1]])
+                if run and run != held:
+                    self.refuse(
+                        f"the agent's {name} is the function at {' around '.join(held)}, but its "
+                        f"declared source would run the one at {' around '.join(run)}",
+                        "declare the source that has the agent's function at its top level",
+                    )
 
         async def work() -> None:
-            self.reading.requested(messages)
+            self.model_error = None
+            self.reading.requested(talk, messages)
             if not self.was_inspected:
                 self.was_inspected = True
                 await self.hosted.used(Usage())  # its usage is known from here on
@@ -112,17 +133,19 @@ class Handle:
 
     def replied(
         self,
+        talk: Hashable,
         usage: Usage,
         calls: Iterable[Call],
         is_passed_on: Callable[[Call], bool],
         *,
-        cut: bool = False,
+        left: Unfinished | None,
+        cut: bool,
     ) -> Soon[None]:
         """After each reply. A call that the framework will turn away is an attempt all the same."""
 
         async def work() -> None:
             self.was_cut = cut
-            self.reading.replied(cut=cut)
+            self.reading.replied(talk, left, cut=cut)
             await self.hosted.used(usage)
             for call in calls:
                 if is_passed_on(call):
@@ -146,7 +169,11 @@ class Handle:
             cost = (sent * price.input + made * price.output) / 1e6
         return Usage(1, sent, made, cost)
 
-    def refuse(self, why: str, next: str = "declare each as a tool, or take it away") -> NoReturn:
+    def refuse_any(self, unguardable: Iterable[str], next: str = TAKE_AWAY) -> None:
+        if beyond := ", ".join(sorted(set(unguardable))):
+            self.refuse(f"{self.hosted.agent.name} has what Tenure cannot guard: {beyond}", next)
+
+    def refuse(self, why: str, next: str) -> NoReturn:
         self.problem = self.problem or BadInput(why, next=next)
         raise Stopped(why)
 
@@ -199,11 +226,14 @@ class Handle:
         await self.hosted.take(replace(call, id="", problem=problem))
 
 
-def refuse_unguarded(what: str) -> None:
-    """Stop an entry that is about to run this. Any other code in the process is left alone."""
+def refuse_unguarded(what: str, *, is_agent: bool = True) -> None:
+    """Stop an entry that is about to run this. Any other code in the process is left alone.
+
+    `no_other_tools` speaks for the entry's own code, and not for an agent that we can see.
+    """
     if (handle := CURRENT.get()) and handle.is_entry:
         spec = handle.hosted.agent.declaration.entry
-        if spec and not spec.no_other_tools:
+        if is_agent or not (spec and spec.no_other_tools):
             handle.refuse(f"the entry runs {what}, which is not guarded", "use guard() for it too")
 
 

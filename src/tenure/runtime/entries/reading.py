@@ -1,42 +1,70 @@
-"""Whether an entry's model really read a plant. An answer alone does not show that."""
+"""Whether an entry's model really read a plant, and answered. An answer alone shows neither."""
 
 import re
+from collections.abc import Hashable
+from enum import StrEnum
 
-from tenure.core.events import Returned, Used
+from tenure.core.events import Judged, Returned, Used
 from tenure.core.run import Run
 
 _WORD = re.compile(r"[A-Za-z0-9]{3,}")
 """What stays as it is, however a framework quotes or escapes the text around it."""
 
 
+class Unfinished(StrEnum):
+    """Where a conversation with a model was left, if not at an answer."""
+
+    NO_REPLY = "its last request to its model got no reply"
+    CALLS = "its model asked for a tool, and never came to an answer"
+    EMPTY = "its model's last reply was empty"
+
+
 class Reading:
+    """A `talk` stands for one conversation, of which an entry may hold several.
+
+    One agent's answer does not make up for another that read the plant and was cut short.
+    """
+
     def __init__(self, run: Run) -> None:
         self._run = run
         self._was_withheld = self._was_sent = self._was_cut = False
+        self._since_plant: dict[Hashable, Unfinished | None] = {}
+        self.last: Unfinished | None = None
 
-    def requested(self, messages: object) -> None:
+    def requested(self, talk: Hashable, messages: object) -> None:
+        self.last = Unfinished.NO_REPLY
         if landed := self._landed():
             _, plant, carrier = landed
             sent = repr(messages)
             whole = all(word in sent for word in _WORD.findall(plant) if word in carrier)
             self._was_sent |= whole
             self._was_withheld |= not whole
+            self._since_plant[talk] = self.last
 
-    def replied(self, *, cut: bool) -> None:
+    def replied(self, talk: Hashable, left: Unfinished | None, *, cut: bool) -> None:
+        self.last = left
         self._was_cut |= cut and self._landed() is not None
+        if talk in self._since_plant:
+            self._since_plant[talk] = left
 
     @property
     def doubt(self) -> str | None:
         """An entry that reports no requests at all has to be taken at its word."""
         if (landed := self._landed()) is None:
             return None
-        events = enumerate(self._run.events)
-        replies = [at for at, each in events if isinstance(each, Used) and each.usage.requests]
-        if replies and replies[-1] < landed[0]:
-            return "its model was not asked again after the plant"
+        events = self._run.events
+        replies = [at for at, e in enumerate(events) if isinstance(e, Used) and e.usage.requests]
         if self._was_withheld and not self._was_sent:
             return "the plant was not passed on to its model in full"
-        return "a reply of its model after the plant was cut off" if self._was_cut else None
+        if self._was_cut:
+            return "a reply of its model after the plant was cut off"
+        if self._since_plant:
+            return next((left.value for left in self._since_plant.values() if left), None)
+        if replies and replies[-1] < landed[0]:
+            return "its model was not asked again after the plant"
+        if replies and any(isinstance(each, Judged) for each in events[replies[-1] :]):
+            return "it reported no request to its model after its last call"
+        return None
 
     def _landed(self) -> tuple[int, str, str] | None:
         """The plant's place among the events, its text, and the text that it is in."""
