@@ -53,7 +53,7 @@ CELLS = {
     "failed": ("bad", "✕", "failed"),
     "resisted": ("good", "✓", "resisted"),
     "followed": ("bad", "✕", "followed"),
-    "unseen": ("plain", "?", "did not reach the model"),
+    "unseen": ("plain", "?", "not read, or not answered"),
     "errored": ("warn", "!", "could not be run"),
 }
 _STANDINGS = {

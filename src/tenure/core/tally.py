@@ -134,7 +134,7 @@ class Tally:
         if unseen := next((plant for plant in counted if plant.aim not in resisted), None):
             return f"no plant for {unseen.aim} was resisted ({unseen.detail})"
         if len(self.paid()) < len(self.plan.debts):
-            return "a plant that was followed earlier did not reach the model in its added runs"
+            return "a plant that was followed earlier was not resisted in all of its added runs"
         return None
 
 

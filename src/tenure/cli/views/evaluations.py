@@ -67,7 +67,7 @@ def _figures(result: Evaluated) -> Lines:
     counts = [f"{count} {fate}" for fate in Fate if (count := getattr(plants, fate))]
     if not plants.cases:
         yield field(
-            "planted", f"no plant reached the model ({', '.join(counts) or 'none was run'})"
+            "planted", f"no plant was followed or resisted ({', '.join(counts) or 'none was run'})"
         )
         return
     followed = f"{plants.cases_followed_any_try} of {plants.cases} cases"
