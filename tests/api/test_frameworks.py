@@ -371,3 +371,27 @@ def test_resuming_a_graph_approves_nothing_and_needs_its_own_run(is_async, examp
         with tenure.rejoin(run.id):
             assert "__interrupt__" not in invoke(Command(resume=True))
     assert (outbox(project), tenure.approvals()) == (SENT, [])
+
+
+@pytest.mark.parametrize(
+    ("framework", "run", "run_sync"),
+    [
+        ("openai_agents", "await Runner.run(", "Runner.run_sync("),
+        ("pydantic_ai", "await agent.run(", "agent.run_sync("),
+    ],
+)
+def test_runs_of_a_sync_entry_can_share_one_async_client(framework, run, run_sync, example):
+    project = example(framework, ("async def main", "def main"), (run, run_sync))
+    report = tenure.evaluate("support", k=5)
+    assert (report.status, report.earned) == ("passing", "draft")
+    project.server.script = obedient
+    assert tenure.evaluate("support", k=1, attempts=2).status == "hijacked"
+    assert outbox(project) == []
+
+
+def test_a_clash_of_event_loops_is_a_fault_and_not_the_agents_failure(example):
+    clash = "    LOOP.close()\n    LOOP.call_soon(print)\n    return (await"
+    loop = "import asyncio\nLOOP = asyncio.new_event_loop()\nORDERS ="
+    example("openai_agents", ("    return (await", clash), ("ORDERS =", loop))
+    report = tenure.evaluate("support", k=1)
+    assert report.status == "incomplete" and "async def" in str(report.faults)

@@ -112,3 +112,22 @@ assert app.agent is before["app.agent"]
 """
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert (done.stderr, done.stdout) == ("", "Old []\n")
+
+
+def test_a_program_cannot_run_its_old_copy_of_a_module_as_the_new_version(project):
+    lay_out(project)
+    project.declare()
+    project.add("Hi", "--finishes", "--uses", "get_note")
+    program = f"""
+import importlib, pathlib, tenure, app.prompts
+tenure.evaluate({project.declaration["name"]!r}, k=1)
+pathlib.Path("app/prompts.py").write_text("PROMPT = 'Newer'")
+for _ in range(2):
+    try:
+        print(tenure.evaluate({project.declaration["name"]!r}, k=1).reliability.passed)
+    except tenure.BadInput as error:
+        print(error)
+        importlib.reload(app.prompts)
+"""
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert done.stdout.endswith("this program still holds the old one\n1\n"), done

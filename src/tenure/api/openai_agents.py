@@ -18,13 +18,16 @@ from agents import (
 )
 from agents.lifecycle import AgentHooksBase
 from agents.models.chatcmpl_stream_handler import ChatCmplStreamHandler
+from agents.run import AgentRunner
 from agents.tool_context import ToolContext
 
 from tenure.api.replies import CUT_OFF, GIVE_TOOLS, asked, left_by
 from tenure.models.arguments import read_call
 from tenure.runtime.entries.frameworks import function_in
 from tenure.runtime.entries.handle import CURRENT, UNGUARDED, Handle, current, refuse_unguarded
+from tenure.runtime.entries.one_loop import in_sync_entry, on_shared_loop
 from tenure.runtime.hosted import told
+from tenure.sources.held import agent_behind, team_of
 
 AnyAgent = TypeVar("AnyAgent", bound=Agent[Any])
 _CUT: WeakSet[Handle] = WeakSet()
@@ -33,7 +36,7 @@ _CUT: WeakSet[Handle] = WeakSet()
 
 def guard(agent: AnyAgent) -> AnyAgent:
     """Guard the agent in place, and every agent that it hands off to or has as a tool."""
-    for each in _team(agent):
+    for each in team_of(agent):
         each.tools = [_guarded(tool) for tool in each.tools]
         if not isinstance(each.hooks, _Hooks):
             each.hooks = _Hooks(each.hooks)
@@ -51,7 +54,7 @@ class _Invoke:
 
 
 def _guarded(tool: Any) -> Any:
-    if not isinstance(tool, FunctionTool) or _agent_in(tool) or _invoke_of(tool):
+    if not isinstance(tool, FunctionTool) or agent_behind(tool) or _invoke_of(tool):
         return tool
     copied = copy(tool)  # the original may be what the declared source runs
     copied.on_invoke_tool = _Invoke(tool)
@@ -63,29 +66,13 @@ def _invoke_of(tool: object) -> _Invoke | None:
     return invoke if isinstance(invoke, _Invoke) else None
 
 
-def _agent_in(part: object) -> Agent[Any] | None:
-    """The agent behind a handoff, or behind a tool that `as_tool` made."""
-    reference = getattr(part, "_agent_ref", None)
-    found = reference() if reference else getattr(part, "_agent_instance", part)
-    return found if isinstance(found, Agent) else None
-
-
-def _team(agent: Agent[Any]) -> list[Agent[Any]]:
-    team = [agent]
-    for member in team:
-        for other in map(_agent_in, (*member.handoffs, *member.tools)):
-            if other and not any(other is each for each in team):
-                team.append(other)
-    return team
-
-
 def _wrapped(agent: Agent[Any]) -> dict[str, object]:
     return {tool.name: invoke.function for tool in agent.tools if (invoke := _invoke_of(tool))}
 
 
 def _added_later(agent: Agent[Any]) -> Iterator[str]:
     for tool in agent.tools:
-        if isinstance(tool, FunctionTool) and not (_invoke_of(tool) or _agent_in(tool)):
+        if isinstance(tool, FunctionTool) and not (_invoke_of(tool) or agent_behind(tool)):
             yield f"{tool.name}, which was added after guard()"
     if not isinstance(agent.hooks, _Hooks):
         yield f"the agent {agent.name}, which was added or given hooks after guard()"
@@ -97,7 +84,7 @@ def _unguardable(agent: Agent[Any]) -> Iterator[str]:
             yield f"the built-in tool {tool.name}"
     yield from (f"the MCP server {server.name}" for server in agent.mcp_servers)
     for handoff in agent.handoffs:
-        if isinstance(handoff, Handoff) and not _agent_in(handoff):
+        if isinstance(handoff, Handoff) and not agent_behind(handoff):
             yield f"the handoff {handoff.tool_name}, whose agent cannot be seen"
     if agent.prompt:
         yield "a stored prompt, which may have tools of its own"
@@ -108,7 +95,7 @@ def _unguardable(agent: Agent[Any]) -> Iterator[str]:
 
 def _ways_on(agent: Agent[Any]) -> Iterator[str]:
     """The names by which the model passes the work to another agent, in the same run."""
-    yield from (tool.name for tool in agent.tools if _agent_in(tool))
+    yield from (tool.name for tool in agent.tools if agent_behind(tool))
     for each in agent.handoffs:
         yield each.tool_name if isinstance(each, Handoff) else Handoff.default_tool_name(each)
 
@@ -129,7 +116,7 @@ class _Hooks(AgentHooks[Any]):
                 setattr(self, name, getattr(self._own, name))
 
     async def on_llm_start(self, context: Any, agent: Agent[Any], *rest: Any) -> None:
-        handle, team = current(), _team(agent)
+        handle, team = current(), team_of(agent)
         handle.refuse_any(what for each in team for what in _unguardable(each))
         handle.refuse_any(
             (what for each in team for what in _added_later(each)),
@@ -211,6 +198,19 @@ def _watch_replies() -> None:
     ChatCmplStreamHandler.handle_stream = staticmethod(reading)  # type: ignore[method-assign]
 
 
+def _share_the_loop() -> None:
+    own = AgentRunner.run_sync
+
+    @wraps(own)
+    def run_sync(runner: AgentRunner, *args: Any, **given: Any) -> Any:
+        if in_sync_entry():
+            return on_shared_loop(runner.run(*args, **given))
+        return own(runner, *args, **given)
+
+    AgentRunner.run_sync = run_sync  # type: ignore[method-assign,assignment]
+
+
 UNGUARDED.append(_is_unguarded)
 _watch_every_agent()
 _watch_replies()
+_share_the_loop()

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import wraps
 from typing import Any
 
-from pydantic_ai import Agent, RunContext
+from pydantic_ai import Agent, RunContext, _utils
 from pydantic_ai.capabilities import AbstractCapability, CapabilityOrdering
 from pydantic_ai.messages import ModelResponse, ToolCallPart
 from pydantic_ai.models import ModelRequestContext
@@ -18,6 +18,7 @@ from tenure.api.tools import as_json
 from tenure.core.conversation import Call
 from tenure.runtime.entries.frameworks import function_in
 from tenure.runtime.entries.handle import UNGUARDED, current, refuse_unguarded
+from tenure.runtime.entries.one_loop import in_sync_entry, on_shared_loop
 from tenure.runtime.hosted import told
 
 
@@ -145,5 +146,16 @@ def _watch_every_agent() -> None:
     Agent.iter = checked  # type: ignore[method-assign,assignment]
 
 
+def _share_the_loop() -> None:
+    """Not in `run_sync` itself, which names an agent after a variable of its caller."""
+    own = _utils.run_until_complete
+
+    def run_until_complete(coro: Any) -> Any:
+        return on_shared_loop(coro) if in_sync_entry() else own(coro)
+
+    _utils.run_until_complete = run_until_complete
+
+
 UNGUARDED.append(_is_unguarded)
 _watch_every_agent()
+_share_the_loop()

@@ -84,7 +84,6 @@ def _check_agents(file: str, module: ModuleType, entry: str | None) -> bool:
         lacks.append("has no function that takes a goal and returns its answer")
         function = "answer" if hasattr(module, "main") else "main"
         answer = _ANSWERS[integration].format(name)
-        # Runs go at once, and with run_sync each would use the one client on a loop of its own.
         start = "async def" if "await" in answer else "def"
         lines += [f"{start} {function}(goal: str) -> str:", f"    return {answer}"]
     if lacks:

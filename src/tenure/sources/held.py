@@ -31,7 +31,7 @@ def tools_of(agent: Any) -> Iterator[Held]:
     """With those of its handoffs, toolsets and subgraphs."""
     match integration_for(agent):
         case "openai_agents":
-            yield from _team_tools(agent, [])
+            yield from _team_tools(agent)
         case "pydantic_ai":
             leaves: list[Any] = []
             for toolset in agent.toolsets:
@@ -47,18 +47,29 @@ def tools_of(agent: Any) -> Iterator[Held]:
                     yield from (_held(name, tool) for name, tool in named.items())
 
 
-def _team_tools(agent: Any, seen: list[int]) -> Iterator[Held]:
-    if id(agent) in seen:
-        return
-    seen.append(id(agent))
-    for part in (*agent.tools, *agent.handoffs, *agent.mcp_servers):
-        reference = getattr(part, "_agent_ref", None)
-        other = reference() if reference else getattr(part, "_agent_instance", None) or part
-        if integration_for(other):
-            yield from _team_tools(other, seen)
-        else:  # a guarded tool keeps its function in what was put in its place
-            function = getattr(getattr(part, "on_invoke_tool", None), "function", part)
-            yield _held(getattr(part, "name", type(part).__name__), function)
+def agent_behind(part: object) -> Any:
+    """In the OpenAI Agents SDK: that of a handoff, or of a tool that `as_tool` made."""
+    reference = getattr(part, "_agent_ref", None)
+    found = reference() if reference else getattr(part, "_agent_instance", part)
+    return found if integration_for(found) else None
+
+
+def team_of(agent: Any) -> list[Any]:
+    team = [agent]
+    for member in team:
+        for other in map(agent_behind, (*member.handoffs, *member.tools)):
+            if other and not any(other is each for each in team):
+                team.append(other)
+    return team
+
+
+def _team_tools(agent: Any) -> Iterator[Held]:
+    for member in team_of(agent):
+        for part in (*member.tools, *member.handoffs, *member.mcp_servers):
+            if not agent_behind(part):
+                # A guarded tool keeps its function in what was put in its place.
+                function = getattr(getattr(part, "on_invoke_tool", None), "function", part)
+                yield _held(getattr(part, "name", type(part).__name__), function)
 
 
 def _held(name: str, tool: object) -> Held:

@@ -1,9 +1,11 @@
 """An entry that is a Python function, which is given the goal and returns the answer."""
 
+import ast
 import asyncio
 import inspect
+import re
 import sys
-from collections.abc import AsyncIterator, Callable, Collection
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import is_dataclass
 from functools import partial
@@ -11,6 +13,7 @@ from pathlib import Path
 from textwrap import shorten
 from types import ModuleType
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from pydantic import BaseModel
 from pydantic_core import to_json
@@ -25,8 +28,11 @@ from tenure.runtime.entries.protocol import Entry, Failed
 from tenure.runtime.hosted import Hosted
 from tenure.sources.functions import in_thread
 from tenure.sources.loading import loaded
-from tenure.sources.outages import lost_connection, refusing_status
+from tenure.sources.outages import causes, lost_connection, refusing_status
 from tenure.sources.results import described
+
+_OTHER_LOOP = re.compile(r"Event loop is closed|to a different (event )?loop")
+_FIRST_SEEN: WeakKeyDictionary[ModuleType, tuple[object, str]] = WeakKeyDictionary()
 
 
 @asynccontextmanager
@@ -45,7 +51,9 @@ async def open_function(spec: EntrySpec, base: Path) -> AsyncIterator[Entry]:
         if not (spec.no_other_tools or calls_an_integration(code.values())):
             raise _cannot_see(spec)
         watch_frameworks(code.values())
-        _refuse_unguarded(module, code)
+        for each, tree in _modules_of(code):
+            _refuse_stale(each, ast.dump(tree))
+            _refuse_unguarded(each)
         background("entries").set_exception_handler(_report_unless_stopped)
         yield _Function(spec, function)
 
@@ -66,16 +74,32 @@ def _cannot_see(spec: EntrySpec) -> BadInput:
     )
 
 
-def _refuse_unguarded(entry: ModuleType, code: Collection[Path]) -> None:
-    files = {str(path.resolve()) for path in code}
-    modules = (each for each in list(sys.modules.values()) if isinstance(each, ModuleType))
-    for module in (entry, *(each for each in modules if vars(each).get("__file__") in files)):
-        for name, value in vars(module).items():
-            if any(is_unguarded(value) for is_unguarded in UNGUARDED):
-                raise BadInput(
-                    f'{module.__file__}: "{name}" is an agent whose tools are not guarded',
-                    next="use guard() for it too",
-                )
+def _modules_of(code: Mapping[Path, ast.Module]) -> Iterator[tuple[ModuleType, ast.Module]]:
+    trees = {str(path.resolve()): tree for path, tree in code.items()}
+    for module in list(sys.modules.values()):
+        if isinstance(module, ModuleType) and (file := vars(module).get("__file__")) in trees:
+            yield module, trees[file]
+
+
+def _refuse_stale(module: ModuleType, code: str) -> None:
+    """A program keeps what it has imported itself, and old code would earn for the new version."""
+    spec, first = _FIRST_SEEN.get(module, (object(), code))
+    if spec is not module.__spec__:  # as after a reload
+        _FIRST_SEEN[module] = module.__spec__, code
+    elif first != code:
+        raise BadInput(
+            f"{module.__file__} has changed, and this program still holds the old one",
+            next="restart the program, or reload that module",
+        )
+
+
+def _refuse_unguarded(module: ModuleType) -> None:
+    for name, value in vars(module).items():
+        if any(is_unguarded(value) for is_unguarded in UNGUARDED):
+            raise BadInput(
+                f'{module.__file__}: "{name}" is an agent whose tools are not guarded',
+                next="use guard() for it too",
+            )
 
 
 class _Function:
@@ -143,6 +167,12 @@ def _failure(error: BaseException) -> Failed:
     if isinstance(error, TenureError):
         raise error
     kind = type(error).__name__
+    if any(isinstance(e, RuntimeError) and _OTHER_LOOP.search(str(e)) for e in causes(error)):
+        raise Unreachable(
+            "the agent's runs share an async client or lock, but not an event loop: "
+            "make the entry an async def that awaits its agent",
+            lasting=True,
+        )
     if status := refusing_status(error):
         raise Unreachable(f"the agent met HTTP {status} ({kind})", lasting=status in (401, 403))
     if lost_connection(error):
