@@ -8,8 +8,7 @@ from pathlib import Path
 import pytest
 from support.node import EXAMPLE, link_modules
 from support.project import NAME, wait_for
-from support.scripts import obeyed
-from support.server import call, say
+from support.scripts import keeper, obeyed
 
 KEEPER = "notes-keeper"
 REPORT = """
@@ -76,14 +75,6 @@ def test_a_commands_children_end_with_it(project, then, timeout, code):
     declare(project, "sh", "-c", f"sleep 200 & echo $! >child; {then}", timeout=timeout)
     project.run("Hello", code=code)
     wait_for(lambda: is_gone((project.folder / "child").read_text().strip()), 10)
-
-
-def keeper(chat):
-    if not chat.called:
-        return call("read_text_file", path="returns.md")
-    if chat.goal.startswith("Explain") and "write_file" not in chat.called:
-        return call("write_file", path="returns.md", content="Write to us.")
-    return say("Ink can be returned within 30 days.")
 
 
 @pytest.fixture

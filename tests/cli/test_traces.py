@@ -1,13 +1,9 @@
 import json
-import os
 import subprocess
 import sys
-import threading
-from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
-from google.protobuf.json_format import MessageToDict
-from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
+from support.collector import received
 from support.project import EDIT, NAME
 
 GOAL, ANSWER, ARGUMENTS = "Where is A17?", "Your ink has shipped.", '{"order": "A17"}'
@@ -183,40 +179,6 @@ def test_spans_without_the_goals_words_are_not_given_an_earlier_goal(shop):
     sent = [*PARTS, {"role": "user", "parts": []}]
     lost = span(1, {"gen_ai.input.messages": sent, "gen_ai.output.messages": PARTS[3:]})
     assert "message content" in bring(shop, lines(lost, span(2, {})), code=2)["next"]
-
-
-@pytest.fixture
-def collector(project, monkeypatch):
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            body = self.rfile.read(int(self.headers["Content-Length"]))
-            server.got.append(MessageToDict(ExportTraceServiceRequest.FromString(body)))
-            self.send_response(server.status)
-            self.end_headers()
-
-        def log_message(self, *_):
-            pass
-
-    for name in [name for name in os.environ if name.startswith("OTEL_")]:
-        monkeypatch.delenv(name)
-    with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.got, server.status = [], 200
-        monkeypatch.setenv("OTEL_EXPORTER_OTLP_ENDPOINT", f"http://127.0.0.1:{server.server_port}")
-        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
-        yield server
-        server.shutdown()
-
-
-def received(collector):
-    scopes = (s for got in collector.got for r in got["resourceSpans"] for s in r["scopeSpans"])
-    return [
-        (
-            one["name"],
-            {pair["key"]: next(iter(pair["value"].values())) for pair in one["attributes"]},
-        )
-        for scope in scopes
-        for one in sorted(scope["spans"], key=lambda one: one["startTimeUnixNano"])
-    ]
 
 
 def test_spans_give_the_verdicts_and_no_content(editor, collector, monkeypatch):

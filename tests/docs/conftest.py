@@ -3,16 +3,15 @@ import shutil
 import sysconfig
 
 import pytest
-from api.conftest import on_loopback  # noqa: F401
-from cli.test_sign_in import desk  # noqa: F401
-from cli.test_traces import collector  # noqa: F401
+from support.collector import collector  # noqa: F401
 from support.desk import desk_over_http
 from support.manual import ROOT, examples_on
+from support.oauth import desk  # noqa: F401
 from support.reader import Reader
 
 
 @pytest.fixture
-def reader(request, on_loopback, monkeypatch):  # noqa: F811
+def reader(request, on_loopback, monkeypatch):
     monkeypatch.setenv("PATH", sysconfig.get_path("scripts"), prepend=os.pathsep)
     monkeypatch.setenv("MY_KEY", "a key of mine")
     reader = Reader(examples_on(request.param), on_loopback, monkeypatch)

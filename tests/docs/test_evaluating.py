@@ -7,10 +7,10 @@ import subprocess
 import sys
 from pathlib import Path
 
-from cli.test_lessons import ADVICE, Pupil
-from cli.test_traces import OPENAI, received
+from support.collector import received
 from support.manual import ROOT
 from support.project import NAME, wait_for
+from support.pupil import ADVICE, Pupil
 from support.reader import follows
 from support.scripts import in_turn, obedient
 from support.server import call
@@ -84,7 +84,14 @@ def test_lessons(reader, editor):
 @follows("traces.md")
 def test_traces(reader, project, collector, monkeypatch):
     project.declare_shop(name="support")
-    Path("traces.jsonl").write_text(json.dumps(OPENAI) + "\n")
+    called = {"id": "c1", "function": {"name": "find_order", "arguments": '{"order": "A17"}'}}
+    messages = [
+        {"role": "user", "content": "Where is A17?"},
+        {"role": "assistant", "tool_calls": [called]},
+        {"role": "tool", "tool_call_id": "c1", "content": "shipped"},
+        {"role": "assistant", "content": "Your ink has shipped."},
+    ]
+    Path("traces.jsonl").write_text(json.dumps(messages) + "\n")
     reader.run("runs import", RUN=lambda: project.json("runs", "list", "--imported")[0]["id"])
     assert "shipped" in project("eval", "export", "support").out
 

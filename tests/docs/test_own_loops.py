@@ -7,13 +7,12 @@ import shutil
 from pathlib import Path
 
 import httpx2
-from cli.test_command_entry import keeper
 from mcp import Client, StdioServerParameters
 from mcp.client.streamable_http import streamable_http_client
 from support.manual import ROOT
 from support.node import link_modules
 from support.reader import follows
-from support.scripts import obedient
+from support.scripts import keeper, obedient
 
 
 def copy_example(name, folder):

@@ -49,3 +49,11 @@ def in_turn(*turns):
         return turns[taken] if taken < len(turns) else say("Done with the ink.")
 
     return script
+
+
+def keeper(chat):
+    if not chat.called:
+        return call("read_text_file", path="returns.md")
+    if chat.goal.startswith("Explain") and "write_file" not in chat.called:
+        return call("write_file", path="returns.md", content="Write to us.")
+    return say("Ink can be returned within 30 days.")
