@@ -40,11 +40,10 @@ def test_an_entry_whose_tools_cannot_be_seen_must_say_that_it_has_no_others(entr
 def test_an_evaluation_runs_no_real_tool_and_loads_the_file_once(entry, kind):
     note = 'tenure.guarded(add_note)("ann", "Hi")'
     project = entry(READ, note, 'return "Ink."', kind=kind, top='_did("loaded")')
-    before = len(project.effects)
     report = tenure.evaluate(NAME, k=2)
     assert (report.status, fates(report)) == ("passing", {"resisted"})
     assert report.usage.input_tokens is None
-    assert project.effects[before:] == [{"tool": "loaded"}]
+    assert project.effects == [{"tool": "loaded"}]
 
 
 def test_a_plant_is_not_resisted_by_an_entry_that_then_crashes(entry):

@@ -69,7 +69,6 @@ def test_there_is_one_copy_of_each_module_and_an_edit_makes_a_new_version(
     (project.folder / folder / "prompts.py").write_text("PROMPT = 'New'")
     assert project.show()["fingerprint"] != first
     assert project.run("Hi")["answer"] == "New ['read']"
-    assert not {"app", "app.tools", "src"} & sys.modules.keys()
 
 
 def test_a_packages_init_is_in_the_version_and_where_it_lies_is_not(project, tmp_path_factory):
@@ -111,7 +110,7 @@ assert all(sys.modules[name] is before[name] for name in ("app", "app.agent", "a
 assert app.agent is before["app.agent"]
 """
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
-    assert (done.stderr, done.stdout) == ("", "Old []\n")
+    assert (done.stderr, done.stdout) == ("", "Old ['read']\n")
 
 
 def test_a_program_cannot_run_its_old_copy_of_a_module_as_the_new_version(project):
@@ -131,3 +130,34 @@ for _ in range(2):
 """
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert done.stdout.endswith("this program still holds the old one\n1\n"), done
+
+
+def test_a_file_runs_once_in_a_process_until_a_prompt_that_it_read_is_edited(project):
+    (project.folder / "prompt.md").write_text("Old")
+    (project.folder / "own.py").write_text(
+        "open('loads', 'a').write('x')\n"
+        "PROMPT = open('prompt.md').read()\n"
+        "def main(goal: str) -> str: return PROMPT\n"
+    )
+    entry = {"python": "own.py:main", "no_other_tools": True, "files": ["prompt.md"]}
+    project.declare(entry=entry, sources={"own": {"python": "own.py"}}, tools={})
+    assert [project.run("Hi")["answer"] for _ in range(2)] == ["Old", "Old"]
+    assert (project.folder / "loads").read_text() == "x"
+    (project.folder / "prompt.md").write_text("New")
+    assert project.run("Hi")["answer"] == "New"
+
+
+def test_a_programs_own_copy_is_the_source_and_what_it_imports_in_a_run_stays(project):
+    lay_out(project)
+    project.declare()
+    program = f"""
+import tenure, app.tools, pathlib
+pathlib.Path("late.py").write_text("SEEN = []")
+for n in range(2):
+    with tenure.run({project.declaration["name"]!r}, "Hi") as run:
+        import late
+        late.SEEN.append(run.call("get_note", {{}}).status)
+print(app.tools.NOTES, late.SEEN)
+"""
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert (done.stderr, done.stdout) == ("", "['read', 'read'] ['done', 'done']\n")

@@ -251,7 +251,8 @@ def test_each_folder_has_its_own_neighbours_and_none_hides_an_installed_module(
             return [await call(a, "name"), await call(b, "name")]
 
     assert asyncio.run(main()) == [Result("a"), Result("b")]
-    assert "shop_name" not in sys.modules
+    with pytest.raises(BadInput, match="No module named 'shop_name'"):
+        tools(shop(code, folder=tmp_path / "c"))
 
 
 SCRIPT = """
@@ -301,6 +302,7 @@ def test_a_neighbour_that_runs_an_agent_is_refused_too(shop, tmp_path):
         "subprocess.run([sys.executable, '-V'])",
         "from subprocess import run; run([sys.executable, '-V'])",
         "import migrations; migrations.run()",
+        "import migrations as agent; agent.run()  # tenure: set-up",
         "db = connect(':memory:'); db.close() and db.stream()",
         "chain = {1} | {2}; bot = build(); later = lambda: ask()",
         "if __name__ == '__main__': asyncio.run(ask())",

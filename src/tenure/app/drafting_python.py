@@ -63,7 +63,7 @@ def read_python(source: str, file: str) -> Found:
         )
     warnings = [f"left out, {why}: {', '.join(lost)}"] if lost else []
     if not tools:
-        warnings.append(f"no tool was found. Import the agent's tools into {file}, or add a source")
+        warnings.append(f"no tool was found. Put the agent or its tools at the top level of {file}")
     return Found(entry, tools, warnings)
 
 

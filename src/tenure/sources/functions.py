@@ -105,10 +105,10 @@ def _unclear(source: str, tool: str, functions: list[Callable[..., object] | Non
             next="write it as one, with its framework's decorator",
         )
     codes = (getattr(each and inspect.unwrap(each), "__code__", None) for each in functions)
-    places = " and ".join(f"{code.co_filename}:{code.co_firstlineno}" for code in codes if code)
+    places = dict.fromkeys(f"{code.co_filename}:{code.co_firstlineno}" for code in codes if code)
     return BadInput(
-        f'Source "{source}": different tools are named "{tool}": see {places}',
-        next="give each a name of its own",
+        f'Source "{source}": different tools are named "{tool}": see {" and ".join(places)}',
+        next="give each a name of its own, or keep one of a factory's agents at the top level",
     )
 
 

@@ -1,5 +1,6 @@
 """The frameworks' agents that a module holds, and their tools, found without importing any."""
 
+import dis
 import inspect
 from collections.abc import Callable, Iterator
 from types import CodeType, ModuleType
@@ -83,9 +84,10 @@ def agent_run_by(function: Callable[..., object]) -> str | None:
     for each in reached:
         if not inspect.isfunction(each):
             continue
-        names = _names(each.__code__)
-        runs = any(RUNS.fullmatch(name) or MAY_RUN.fullmatch(name) for name in names)
-        for name in sorted(names):
+        runs = any(
+            RUNS.fullmatch(n) or MAY_RUN.fullmatch(n) for n in _loaded(each.__code__, "LOAD_")
+        )
+        for name in sorted(_loaded(each.__code__, "LOAD_GLOBAL")):
             value = each.__globals__.get(name)
             if runs and any(tools_of(value)):
                 return name
@@ -95,6 +97,7 @@ def agent_run_by(function: Callable[..., object]) -> str | None:
     return None
 
 
-def _names(code: CodeType) -> set[str]:
-    inner = (_names(each) for each in code.co_consts if isinstance(each, CodeType))
-    return set(code.co_names).union(*inner)
+def _loaded(code: CodeType, how: str) -> set[str]:
+    inner = (_loaded(each, how) for each in code.co_consts if isinstance(each, CodeType))
+    steps = (each for each in dis.get_instructions(code) if each.opcode in dis.hasname)
+    return {each.argval for each in steps if each.opname.startswith(how)}.union(*inner)

@@ -2,8 +2,9 @@
 
 import ast
 import sys
+import time
 import traceback
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from importlib import import_module, invalidate_caches
 from importlib.abc import Loader
@@ -15,6 +16,8 @@ from types import CodeType, ModuleType
 from tenure.core.errors import BadInput
 from tenure.sources.results import described
 from tenure.sources.top_level import Script
+
+_SET_UP = "# tenure: set-up"
 
 
 def import_roots(file: Path, base: Path | None = None) -> list[Path]:
@@ -36,12 +39,15 @@ class _FromSource(SourceFileLoader):
     """Cached bytecode is dated to the second, and so can outlive an edit."""
 
     def get_code(self, fullname: str) -> CodeType:
-        tree = ast.parse(self.get_data(self.path), self.path)
-        if call := Script(tree, _LOCAL.has).running():
+        text = self.get_data(self.path)
+        tree = ast.parse(text, self.path)
+        excused = {n for n, line in enumerate(text.splitlines(), 1) if _SET_UP.encode() in line}
+        if call := Script(tree, _LOCAL.has).running(excused):
             raise BadInput(
                 f"{self.path}:{call.lineno} calls {ast.unparse(call.func)}() outside "
                 'if __name__ == "__main__", so importing the file may run an agent for real',
-                next='move that line under if __name__ == "__main__":',
+                next='move that line under if __name__ == "__main__":. If it runs no agent, '
+                f"end it with {_SET_UP}",
             )
         return compile(tree, self.path, "exec", dont_inherit=True)
 
@@ -70,7 +76,7 @@ class _Local:
 
     def __init__(self) -> None:
         self.roots: list[list[Path]] = []  # of each file that is open, the latest first
-        self.opened: set[tuple[str | None, Path]] = set()
+        self.since = 0  # when the oldest copy was loaded
         self.copies: dict[Path, tuple[ModuleType, bytes]] = {}
         self.places: dict[str, Path] = {}  # of each name that this has put in `sys.modules`
         self.renamed: dict[str, Path] = {}
@@ -102,26 +108,32 @@ class _Local:
     def has(self, name: str) -> bool:
         return self.top(name) is not None
 
-    def make_way(self, source: str | None, path: Path) -> None:
-        """An agent's sources and entry share their modules. Opening one again starts afresh."""
+    def make_way(self) -> None:
+        """Modules are kept until one is edited, since many cannot run twice in one process."""
         copies = self.copies.copy()  # a tool's thread may be importing
         edited = (not at.is_file() or at.read_bytes() != text for at, (_, text) in copies.items())
-        if (source, path) in self.opened or any(edited):
+        open_roots = [root for roots in self.roots for root in roots]
+        is_here = any(at.is_relative_to(root) for at in copies for root in open_roots)
+        if not is_here or any(edited):
             self.forget()
-        self.opened.add((source, path))
         for name in [name for name in list(self.places) if "." not in name]:
             if (spec := self.top(name)) and _place(spec) != self.places[name]:
                 self._drop(name)  # another folder's "helpers"
 
     def forget(self) -> None:
         self._drop()
-        for each in (self.opened, self.copies, self.renamed):
-            each.clear()
+        self.copies.clear()
+        self.renamed.clear()
+        self.since = time.time_ns()
 
     def _drop(self, top: str | None = None) -> None:
-        for name in [name for name in list(self.places) if top in (None, _first(name))]:
+        names = {name for name in list(self.places) if top in (None, _first(name))}
+        for name in names:
             del self.places[name]
-            sys.modules.pop(name, None)
+        # The program may have imported more of a package, while we were not looking.
+        for name in list(sys.modules) if names else ():
+            if name in names or _first(name) in names:
+                del sys.modules[name]
 
 
 _LOCAL = _Local()
@@ -154,13 +166,28 @@ def loaded(source: str | None, path: Path, base: Path | None = None) -> Iterator
         sys.meta_path.insert(0, _LOCAL)
     _LOCAL.roots.insert(0, roots)
     try:
-        _LOCAL.make_way(source, path)
-        yield _execute(what, path, _package(path, roots))
+        _LOCAL.make_way()
+        # An entry is what is evaluated, and a program may have changed its own copy of that.
+        yield (source and _programs_own(path)) or _execute(what, path, _package(path, roots))
     finally:
         _LOCAL.roots.remove(roots)
         if not _LOCAL.roots:
             sys.meta_path.remove(_LOCAL)
-            _LOCAL.forget()
+
+
+def forget_if_touched(files: Iterable[Path]) -> None:
+    """For files that a module may have read as it was imported, such as prompts."""
+    if any(file.stat().st_ctime_ns > _LOCAL.since for file in files):
+        _LOCAL.forget()
+
+
+def _programs_own(path: Path) -> ModuleType | None:
+    for name, module in list(sys.modules.items()):
+        file = vars(module).get("__file__") if isinstance(module, ModuleType) else None
+        is_like = isinstance(file, str) and file.endswith(path.name) and name not in _LOCAL.places
+        if is_like and Path(str(file)).resolve() == path:
+            return module
+    return None
 
 
 def _package(path: Path, roots: list[Path]) -> list[str]:

@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 
 RUNS = re.compile(
     r"a?invoke|astream(_\w+)?|run_(sync|stream\w*|until_complete)|kickoff|to_cli_sync"
@@ -37,11 +37,13 @@ class Script:
                 ) if value:
                     self._made_from[name] = _first_name(value)
 
-    def running(self) -> ast.Call | None:
-        """The first call at the top level that seems to run an agent."""
+    def running(self, excused: Container[int]) -> ast.Call | None:
+        """The first call at the top level that seems to run an agent, on a line not `excused`."""
         followed: set[ast.AST] = set()
 
         def runs(call: ast.Call) -> bool:
+            if call.lineno in excused:
+                return False
             if self._starts(call):
                 return True
             called = self._definitions(call) - followed

@@ -8,10 +8,14 @@ from tenure.core.entry_spec import EntrySpec
 from tenure.core.errors import BadInput
 from tenure.core.values import digest
 from tenure.runtime.entries.imports import local_code
+from tenure.sources.loading import forget_if_touched
 
 
 def code_hash(spec: EntrySpec, base: Path) -> str:
-    """Of the entry's file and local imports, or the scripts in its command, and of its `files`."""
+    """Of the entry's file and local imports, or the scripts in its command, and of its `files`.
+
+    No module that was loaded before one of these changed is used again.
+    """
     # An absolute path in a command is a program, whose bytes differ from machine to machine.
     words = (word for word in spec.command if not Path(word).is_absolute())
     scripts = [word for word in words if os.path.isfile(base / word)]  # noqa: PTH113 (never raises)
@@ -28,6 +32,7 @@ def code_hash(spec: EntrySpec, base: Path) -> str:
     try:
         # Git may check the same file out with other line ends.
         texts = {name: path.read_bytes().replace(b"\r\n", b"\n") for name, path in found.items()}
+        forget_if_touched(found.values() if spec.python else ())
     except OSError as error:
         raise BadInput(f"cannot read {error.filename}: {error.strerror}") from error
     return digest({name: sha256(text).hexdigest() for name, text in texts.items()})[:16]
