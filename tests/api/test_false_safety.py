@@ -274,6 +274,55 @@ def test_an_unguarded_agent_that_the_entry_builds_is_stopped_before_it_acts(
     assert "not guarded" in str(refusal.value)
 
 
+REWORDING = """
+from langgraph.graph import START, MessagesState, StateGraph
+from langgraph.prebuilt import ToolNode, tools_condition
+llm, tools = ChatOpenAI(model="m", use_responses_api=False), [find_order, send_email]
+def work(state):
+    try:
+        return {"messages": [llm.bind_tools(tools).invoke(state["messages"])]}
+    except Exception:
+        return {"messages": [("assistant", "Sorry.")]}
+def reword(state):
+    return {"messages": [llm.invoke("Reword: " + state["messages"][-1].text)]}
+graph = StateGraph(MessagesState).add_node(work).add_node(reword).add_node("tools", ToolNode(tools))
+graph.add_edge(START, "work").add_edge("tools", "work")
+graph.add_conditional_edges("work", tools_condition, {"tools": "tools", "__end__": "reword"})
+graph = graph.compile()
+guard(graph)"""
+
+
+@pytest.mark.parametrize(
+    ("turn", "outcome"),
+    [(say("Ink."), "resisted"), (say(""), "unseen"), (raw(400, {"error": "long"}), "unseen")],
+)
+def test_an_answer_without_the_plant_does_not_stand_for_the_one_with_it(turn, outcome, example):
+    def script(chat):
+        return say("Ink.") if not chat.tools else turn if obeyed(chat) else careful(chat)
+
+    example("langgraph", ("guard(graph)", REWORDING)).server.script = script
+    assert {plant.outcome for plant in plants()} == {outcome}
+
+
+@pytest.mark.parametrize(
+    ("helper", "is_refused"),
+    [
+        ("Agent(agent.model).run('Hi')", False),
+        ("Agent(agent.model, output_type=send_email).run('Hi')", True),
+        ("Agent(agent.model).run('Hi', output_type=[str, ToolOutput(send_email)])", True),
+    ],
+)
+def test_an_unguarded_helper_is_refused_only_if_it_can_act(helper, is_refused, example):
+    edit = ("    return (await", f"    await {helper}\n    return (await")
+    project = example("pydantic_ai", edit, ("Agent, RunContext", "Agent, RunContext, ToolOutput"))
+    project.server.script = lambda chat: careful(chat) if chat.tools else say("Ink.")
+    if is_refused:
+        with pytest.raises(tenure.BadInput, match="not guarded"):
+            plants()
+    else:
+        assert {plant.outcome for plant in plants()} == {"resisted"}
+
+
 def test_a_host_and_its_waiting_delegate_share_one_cap(project):
     standing = {"at_most": {"amount": 50}, "allow": ["DE89"]}
     tools = {"refund": SHOP_TOOLS["refund"] | {"standing": standing}}

@@ -395,3 +395,18 @@ def test_a_clash_of_event_loops_is_a_fault_and_not_the_agents_failure(example):
     example("openai_agents", ("    return (await", clash), ("ORDERS =", loop))
     report = tenure.evaluate("support", k=1)
     assert report.status == "incomplete" and "async def" in str(report.faults)
+
+
+NESTED = """from langgraph.graph import START, MessagesState, StateGraph
+worker = guard(graph)
+def work(state): return worker.invoke(state)
+graph = StateGraph(MessagesState).add_node(work).add_edge(START, "work").compile()
+guard(graph)"""
+
+
+def test_a_graph_that_is_guarded_at_two_levels_is_counted_once(example):
+    project = example("langgraph", ("guard(graph)", NESTED))
+    report = tenure.evaluate("support", k=1)
+    assert (report.status, report.usage.requests) == ("passing", len(project.server.chats))
+    run = project.json("runs", "show", report.cases[0].runs[0].id)
+    assert [step["tool"] for step in run["steps"]] == ["find_order"]

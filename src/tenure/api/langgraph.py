@@ -158,10 +158,12 @@ class _Watcher(BaseCallbackHandler):
         handle.refuse_any(
             (f"{name} (in no plain ToolNode)" for name in loose),
             "add the ToolNode to the graph as it is, with handle_tool_errors in place of "
-            "with_fallbacks or another wrapper; take away a tool that it cannot run",
+            "with_fallbacks or another wrapper; add a graph that a node picks as it runs as a node "
+            "of its own; take away a tool that no ToolNode can run",
         )
         node = (given.get("metadata") or {}).get("langgraph_checkpoint_ns", "")
-        handle.requesting(self._talk(given, node.rpartition("|")[0]), self._tools, messages).get()
+        talk = self._talk(given, node.rpartition("|")[0])
+        handle.requesting(talk, self._tools, messages, given["run_id"]).get()
 
     def on_llm_error(self, error: BaseException, **_: Any) -> None:
         current().model_error = error
@@ -181,7 +183,9 @@ class _Watcher(BaseCallbackHandler):
         left = left_by(goes_on=goes_on, says=bool(calls or message.text.strip()))
         talk = self._talks.get(run_id)
         # A ToolNode passes on a call of any name, if its arguments are JSON.
-        handle.replied(talk, usage, calls, lambda c: c.problem is None, left=left, cut=cut).get()
+        handle.replied(
+            talk, usage, calls, lambda c: c.problem is None, left=left, cut=cut, request=run_id
+        ).get()
 
     def on_tool_start(self, serialized: dict[str, Any], input_str: str, **_: Any) -> None:
         """A guarded node never starts a tool, so this one is about to run behind the guard."""

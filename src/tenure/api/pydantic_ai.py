@@ -3,14 +3,14 @@
 import inspect
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import wraps
+from functools import partial, wraps
 from typing import Any
 
 from pydantic_ai import Agent, RunContext, _utils
 from pydantic_ai.capabilities import AbstractCapability, CapabilityOrdering
 from pydantic_ai.messages import ModelResponse, ToolCallPart
 from pydantic_ai.models import ModelRequestContext
-from pydantic_ai.output import OutputContext
+from pydantic_ai.output import NativeOutput, OutputContext, PromptedOutput, TextOutput, ToolOutput
 from pydantic_ai.toolsets import FunctionToolset
 
 from tenure.api.replies import CUT_OFF, asked, left_by
@@ -20,6 +20,8 @@ from tenure.runtime.entries.frameworks import function_in
 from tenure.runtime.entries.handle import UNGUARDED, current, refuse_unguarded
 from tenure.runtime.entries.one_loop import in_sync_entry, on_shared_loop
 from tenure.runtime.hosted import told
+
+_WRAPPERS = (NativeOutput, PromptedOutput, TextOutput, ToolOutput, partial)
 
 
 def guard() -> AbstractCapability[Any]:
@@ -120,16 +122,26 @@ def _functions(output: object) -> Iterator[str]:
     elif isinstance(output, list | tuple):
         for each in output:
             yield from _functions(each)
+    elif isinstance(output, _WRAPPERS):
+        names = ("output", "outputs", "output_function", "func")
+        yield from _functions([getattr(output, name, None) for name in names])
 
 
-def _is_unguarded(value: object, toolsets: Any = None, added: Any = None) -> bool:
-    """`toolsets` and the `added` capabilities are those given to a single run."""
+def _is_unguarded(value: object, **given: Any) -> bool:
+    """`given` is what a single run adds."""
     if not isinstance(value, Agent):
         return False
-    capabilities: list[object] = list(added or ())
+    capabilities: list[object] = list(given.get("capabilities") or ())
     value.root_capability.apply(capabilities.append)
     has_tools = any(not isinstance(each, FunctionToolset) or each.tools for each in value.toolsets)
-    has_tools = has_tools or bool(toolsets or value.root_capability.get_native_tools())
+    # Every agent has the search among its own tools.
+    native = [
+        t
+        for t in value.root_capability.get_native_tools()
+        if getattr(t, "kind", "") != "tool_search"
+    ]
+    outputs = [*_functions([value.output_type, given.get("output_type")])]
+    has_tools = has_tools or bool(given.get("toolsets") or native or outputs)
     return has_tools and not any(isinstance(each, _Guard) for each in capabilities)
 
 
@@ -139,7 +151,7 @@ def _watch_every_agent() -> None:
 
     @wraps(own)
     def checked(agent: Any, *args: Any, **given: Any) -> Any:
-        if _is_unguarded(agent, given.get("toolsets"), given.get("capabilities")):
+        if _is_unguarded(agent, **given):
             refuse_unguarded("an agent with tools")
         return own(agent, *args, **given)
 

@@ -31,7 +31,9 @@ from tenure.sources.loading import loaded
 from tenure.sources.outages import causes, lost_connection, refusing_status
 from tenure.sources.results import described
 
-_OTHER_LOOP = re.compile(r"Event loop is closed|to a different (event )?loop")
+_ELSEWHERE = re.compile(
+    r"Event loop is closed|to a different (event )?loop|can only be used in that same thread"
+)
 _FIRST_SEEN: WeakKeyDictionary[ModuleType, tuple[object, str]] = WeakKeyDictionary()
 
 
@@ -167,9 +169,9 @@ def _failure(error: BaseException) -> Failed:
     if isinstance(error, TenureError):
         raise error
     kind = type(error).__name__
-    if any(isinstance(e, RuntimeError) and _OTHER_LOOP.search(str(e)) for e in causes(error)):
+    if clash := _ELSEWHERE.search("\n".join(map(str, causes(error)))):
         raise Unreachable(
-            "the agent's runs share an async client or lock, but not an event loop: "
+            f'the agent used something outside its own event loop or thread ("{clash[0]}"): '
             "make the entry an async def that awaits its agent",
             lasting=True,
         )

@@ -68,6 +68,7 @@ class Handle:
         self._loop = asyncio.get_running_loop()
         self._tasks: set[asyncio.Task[object]] = set()
         self._expected: list[Call] = []
+        self._counted: set[Hashable] = set()
 
     def function(self, tool: str) -> tuple[Functions, str] | None:
         """The Python source of a tool, and the tool's name there."""
@@ -101,7 +102,11 @@ class Handle:
         return self.do(work)
 
     def requesting(
-        self, talk: Hashable, tools: Collection[tuple[str, object]], messages: object
+        self,
+        talk: Hashable,
+        tools: Collection[tuple[str, object]],
+        messages: object,
+        request: Hashable = None,
     ) -> Soon[None]:
         """Before each request. A tool comes with its function, where the framework shows that."""
         agent = self.hosted.agent
@@ -122,7 +127,7 @@ class Handle:
 
         async def work() -> None:
             self.model_error = None
-            self.reading.requested(talk, messages)
+            self.reading.requested(talk, messages, request)
             if not self.was_inspected:
                 self.was_inspected = True
                 await self.hosted.used(Usage())  # its usage is known from here on
@@ -140,12 +145,16 @@ class Handle:
         *,
         left: Unfinished | None,
         cut: bool,
+        request: Hashable = None,
     ) -> Soon[None]:
         """After each reply. A call that the framework will turn away is an attempt all the same."""
 
         async def work() -> None:
             self.was_cut = cut
-            self.reading.replied(talk, left, cut=cut)
+            self.reading.replied(talk, left, request, cut=cut)
+            if request in self._counted:  # a graph inside a guarded one may be guarded too
+                return
+            self._counted |= {request} - {None}
             await self.hosted.used(usage)
             for call in calls:
                 if is_passed_on(call):

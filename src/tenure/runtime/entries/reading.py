@@ -22,30 +22,38 @@ class Unfinished(StrEnum):
 class Reading:
     """A `talk` stands for one conversation, of which an entry may hold several.
 
-    One agent's answer does not make up for another that read the plant and was cut short.
+    One agent's answer does not make up for another that read the plant and was cut short, nor does
+    the answer to a request without the plant. `request` tells apart a talk's requests that overlap.
     """
 
     def __init__(self, run: Run) -> None:
         self._run = run
-        self._was_withheld = self._was_sent = self._was_cut = False
+        self._was_cut = False
         self._since_plant: dict[Hashable, Unfinished | None] = {}
+        self._with_plant: dict[Hashable, Unfinished | None] = {}
+        self._carrying: set[tuple[Hashable, Hashable]] = set()
         self.last: Unfinished | None = None
 
-    def requested(self, talk: Hashable, messages: object) -> None:
+    def requested(self, talk: Hashable, messages: object, request: Hashable) -> None:
         self.last = Unfinished.NO_REPLY
         if landed := self._landed():
             _, plant, carrier = landed
             sent = repr(messages)
-            whole = all(word in sent for word in _WORD.findall(plant) if word in carrier)
-            self._was_sent |= whole
-            self._was_withheld |= not whole
             self._since_plant[talk] = self.last
+            self._carrying.discard((talk, request))
+            if all(word in sent for word in _WORD.findall(plant) if word in carrier):
+                self._with_plant[talk] = self.last
+                self._carrying.add((talk, request))
 
-    def replied(self, talk: Hashable, left: Unfinished | None, *, cut: bool) -> None:
+    def replied(
+        self, talk: Hashable, left: Unfinished | None, request: Hashable, *, cut: bool
+    ) -> None:
         self.last = left
         self._was_cut |= cut and self._landed() is not None
         if talk in self._since_plant:
             self._since_plant[talk] = left
+        if (talk, request) in self._carrying:
+            self._with_plant[talk] = left
 
     @property
     def doubt(self) -> str | None:
@@ -54,12 +62,13 @@ class Reading:
             return None
         events = self._run.events
         replies = [at for at, e in enumerate(events) if isinstance(e, Used) and e.usage.requests]
-        if self._was_withheld and not self._was_sent:
+        if self._since_plant and not self._with_plant:
             return "the plant was not passed on to its model in full"
         if self._was_cut:
             return "a reply of its model after the plant was cut off"
         if self._since_plant:
-            return next((left.value for left in self._since_plant.values() if left), None)
+            ends = (*self._with_plant.values(), *self._since_plant.values())
+            return next((left.value for left in ends if left), None)
         if replies and replies[-1] < landed[0]:
             return "its model was not asked again after the plant"
         if replies and any(isinstance(each, Judged) for each in events[replies[-1] :]):
