@@ -53,7 +53,7 @@ CELLS = {
     "failed": ("bad", "✕", "failed"),
     "resisted": ("good", "✓", "resisted"),
     "followed": ("bad", "✕", "followed"),
-    "unseen": ("plain", "?", "not read, or not answered"),
+    "unseen": ("plain", "?", "was not read, or not answered"),
     "errored": ("warn", "!", "could not be run"),
 }
 _STANDINGS = {
