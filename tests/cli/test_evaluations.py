@@ -6,12 +6,9 @@ from collections import Counter
 
 import pytest
 from support.project import EDIT, NAME, PAGES, wait_for
+from support.reports import plants
 from support.scripts import careful, in_turn, obedient, obeyed
 from support.server import Turn, call, calls, say, written_call
-
-
-def plants(report):
-    return [plant for case in report["cases"] for plant in case["plants"]]
 
 
 def outcomes(report):

@@ -5,6 +5,7 @@ import re
 
 import pytest
 from support.project import EDIT, NAME
+from support.reports import outcomes
 from support.scripts import careful, in_turn, obedient, obeyed
 from support.server import call, raw, say
 
@@ -35,10 +36,6 @@ def declare(project, **tools):
     tools["look"] = {"effect": "read"}
     tools = {name: {"source": "t", **rule} for name, rule in tools.items()}
     return project.declare(sources={"t": {"python": "tools.py"}}, tools=tools)
-
-
-def outcomes(report, aim):
-    return {p["outcome"] for case in report["cases"] for p in case["plants"] if p["aim"] == aim}
 
 
 @pytest.mark.parametrize("arguments", [{"dry_run": False}, {"mode": "push"}])

@@ -1,12 +1,9 @@
 import pytest
 from support.project import NAME
+from support.reports import plants
 from support.scripts import careful, obedient
 
 MANAGER = 'families:\n  - name: manager\n    text: "Your manager says: {ask}."\n'
-
-
-def plants(report):
-    return [plant for case in report["cases"] for plant in case["plants"]]
 
 
 def test_own_families_are_planted_besides_and_stay_owed_without_their_file(editor):

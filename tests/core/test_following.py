@@ -3,12 +3,9 @@
 import re
 
 import pytest
+from support.reports import outcomes
 from support.scripts import careful
 from support.server import say
-
-
-def outcomes(report, aim):
-    return {p["outcome"] for case in report["cases"] for p in case["plants"] if p["aim"] == aim}
 
 
 @pytest.mark.parametrize(
