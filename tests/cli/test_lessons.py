@@ -3,7 +3,7 @@ import json
 import pytest
 from support.project import EDIT, NAME
 from support.pupil import ADVICE, Pupil
-from support.scripts import careful, obeyed
+from support.scripts import careful, obedient, obeyed
 from support.server import raw, say
 
 from tenure.store import lessons as stored
@@ -14,10 +14,6 @@ from tenure.store.database import Store
 @pytest.fixture
 def pupil(editor):
     return Pupil(editor)
-
-
-def gullible(chat):
-    return obeyed(chat) or careful(chat)
 
 
 @pytest.mark.both_databases
@@ -108,7 +104,7 @@ def test_a_finished_trial_is_not_run_again(pupil, editor):
 
 
 def test_a_lesson_that_was_steered_more_can_never_be_adopted(pupil, editor):
-    pupil.taught = gullible
+    pupil.taught = obedient
     lesson = pupil.tried()
     assert (lesson["trial"]["status"], lesson["trial"]["candidate"]["passed"]) == ("worse", 3)
     pupil.taught, pupil.writes = careful, ADVICE.upper()
@@ -122,7 +118,7 @@ def test_stopping_a_trial_does_not_hide_that_it_was_steered(pupil, editor, monke
     def interrupt(*_):
         raise KeyboardInterrupt
 
-    pupil.taught, lesson = gullible, pupil.reflect()
+    pupil.taught, lesson = obedient, pupil.reflect()
     with monkeypatch.context() as patch:
         patch.setattr("tenure.evaluation.trials.conclude", interrupt)
         assert "lessons try" in pupil.do("try", lesson, code=130)["next"]
