@@ -1,9 +1,5 @@
-import shutil
-from pathlib import Path
-
 import pytest
-
-ROOT = Path(__file__).parents[2]
+from support.examples import copy_example
 
 
 @pytest.fixture
@@ -12,7 +8,7 @@ def example(on_loopback):
     project = on_loopback
 
     def copy(name, *edits):
-        shutil.copytree(ROOT / "examples" / name, project.folder, dirs_exist_ok=True)
+        copy_example(name, project.folder)
         code = (project.folder / "agent.py").read_text()
         for old, new in edits:
             assert old in code

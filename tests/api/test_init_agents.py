@@ -2,12 +2,11 @@
 
 import re
 import shlex
-from pathlib import Path
 from textwrap import indent
 
 import pytest
+from support.examples import EXAMPLES
 
-EXAMPLES = Path(__file__).parents[2] / "examples"
 every = pytest.mark.parametrize("framework", ["openai_agents", "pydantic_ai", "langgraph"])
 TOOLS = {"find_order": "read", "send_email": "send"}
 

@@ -2,10 +2,10 @@
 
 import difflib
 import json
-import shutil
 from pathlib import Path
 
 import pytest
+from support.examples import copy_example
 from support.node import EXAMPLE, link_modules
 from support.project import NAME, wait_for
 from support.scripts import keeper, obeyed
@@ -79,9 +79,7 @@ def test_a_commands_children_end_with_it(project, then, timeout, code):
 
 @pytest.fixture
 def example(project, monkeypatch):
-    ignored = shutil.ignore_patterns("node_modules", ".tenure")
-    shutil.copytree(EXAMPLE, project.folder, dirs_exist_ok=True, ignore=ignored)
-    link_modules(project.folder)
+    link_modules(copy_example("node", project.folder))
     monkeypatch.setenv("OPENAI_BASE_URL", project.server.url)
     monkeypatch.setenv("OPENAI_API_KEY", "unused")
     project.server.script = keeper

@@ -9,20 +9,15 @@ from pathlib import Path
 import httpx2
 from mcp import Client, StdioServerParameters
 from mcp.client.streamable_http import streamable_http_client
-from support.manual import ROOT
+from support.examples import EXAMPLES, copy_example
 from support.node import link_modules
 from support.reader import follows
 from support.scripts import keeper, obedient
 
 
-def copy_example(name, folder):
-    ignored = shutil.ignore_patterns("node_modules", ".tenure")
-    return shutil.copytree(ROOT / "examples" / name, folder, dirs_exist_ok=True, ignore=ignored)
-
-
 @follows("README.md")
 def test_readme(reader, project):
-    shutil.copy(ROOT / "examples/openai_agents/agent.py", project.folder)
+    shutil.copy(EXAMPLES / "openai_agents/agent.py", project.folder)
     printed = reader.run("tenure init")
     heading = printed[-1].splitlines()[0]
     assert len(printed) <= 4 and ", passing, " in heading and heading.endswith("(in its own loop)")
@@ -50,7 +45,7 @@ def test_frameworks(reader, project, monkeypatch, tmp_path_factory):
 def test_python_api(reader, project, capsys):
     reader.save("agent.py", "def main(goal", "python")
     reader.save("agent.yaml", "entry:", "yaml")
-    shutil.copy(ROOT / "examples/langgraph/cases.yaml", project.folder)
+    shutil.copy(EXAMPLES / "langgraph/cases.yaml", project.folder)
     for holding in ("tenure.evaluate(", "tenure.rejoin(", "async with"):
         exec(reader.text(holding, "python"), {})
     printed = capsys.readouterr().out
