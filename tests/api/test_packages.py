@@ -161,3 +161,26 @@ print(app.tools.NOTES, late.SEEN)
 """
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert (done.stderr, done.stdout) == ("", "['read', 'read'] ['done', 'done']\n")
+
+
+@pytest.mark.parametrize(
+    ("entry", "imported"),
+    [
+        ("agent.py", "import agent"),
+        ("app/agent.py", "from app import agent"),
+        ("app/__init__.py", "import app as agent"),
+    ],
+)
+def test_what_a_program_changes_in_its_copy_of_the_entry_is_not_evaluated(project, entry, imported):
+    lay_out(project, entry=entry)
+    project.declare()
+    project.add("Hi", "--finishes", "--answer-has", "Tuned")
+    program = f"""
+import tenure
+tenure.declare("agent.yaml")
+{imported}
+agent.PROMPT = "Tuned"
+print(tenure.evaluate({project.declaration["name"]!r}, k=1).status)
+"""
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert done.stdout == "unreliable\n", done

@@ -80,6 +80,7 @@ class _Local:
         self.copies: dict[Path, tuple[ModuleType, bytes]] = {}
         self.places: dict[str, Path] = {}  # of each name that this has put in `sys.modules`
         self.renamed: dict[str, Path] = {}
+        self.entries: set[Path] = set()
 
     def find_spec(
         self, name: str, path: Sequence[str] | None = None, target: ModuleType | None = None
@@ -126,8 +127,16 @@ class _Local:
         self.renamed.clear()
         self.since = time.time_ns()
 
+    def put_entries_away(self) -> None:
+        """The program must import a copy of its own, or what it did to that would be evaluated."""
+        for name in [name for name, place in self.places.items() if place in self.entries]:
+            package, _, own = name.rpartition(".")
+            if package in sys.modules:
+                vars(sys.modules[package]).pop(own, None)
+            self._drop(name)
+
     def _drop(self, top: str | None = None) -> None:
-        names = {name for name in list(self.places) if top in (None, _first(name))}
+        names = {name for name in list(self.places) if top in (None, name, _first(name))}
         for name in names:
             del self.places[name]
         # The program may have imported more of a package, while we were not looking.
@@ -173,10 +182,12 @@ def loaded(source: str | None, path: Path, base: Path | None = None) -> Iterator
         _LOCAL.roots.remove(roots)
         if not _LOCAL.roots:
             sys.meta_path.remove(_LOCAL)
+            _LOCAL.put_entries_away()
 
 
-def forget_if_touched(files: Iterable[Path]) -> None:
-    """For files that a module may have read as it was imported, such as prompts."""
+def note_entry(entry: Path, files: Iterable[Path]) -> None:
+    """`files` are those of its version, which a module may have read as it was imported."""
+    _LOCAL.entries.add(entry.resolve())
     if any(file.stat().st_ctime_ns > _LOCAL.since for file in files):
         _LOCAL.forget()
 
@@ -212,7 +223,7 @@ def _package(path: Path, roots: list[Path]) -> list[str]:
 def _name(path: Path, package: list[str]) -> str:
     """Its own name, unless that is taken, as by a copy that the program has imported itself."""
     name = ".".join(package if path.stem == "__init__" else [*package, path.stem])
-    is_free = name and (_first(name) in _LOCAL.places or _first(name) not in sys.modules)
+    is_free = name and all(n in _LOCAL.places or n not in sys.modules for n in (_first(name), name))
     if is_free and "." not in path.stem:
         folder = [str(path.parent.parent if path.stem == "__init__" else path.parent)]
         spec = PathFinder.find_spec(name.split(".")[-1], folder) if package else _LOCAL.top(name)

@@ -8,7 +8,7 @@ from tenure.core.entry_spec import EntrySpec
 from tenure.core.errors import BadInput
 from tenure.core.values import digest
 from tenure.runtime.entries.imports import local_code
-from tenure.sources.loading import forget_if_touched
+from tenure.sources.loading import note_entry
 
 
 def code_hash(spec: EntrySpec, base: Path) -> str:
@@ -32,7 +32,8 @@ def code_hash(spec: EntrySpec, base: Path) -> str:
     try:
         # Git may check the same file out with other line ends.
         texts = {name: path.read_bytes().replace(b"\r\n", b"\n") for name, path in found.items()}
-        forget_if_touched(found.values() if spec.python else ())
+        if spec.python:
+            note_entry(base / named[0], found.values())
     except OSError as error:
         raise BadInput(f"cannot read {error.filename}: {error.strerror}") from error
     return digest({name: sha256(text).hexdigest() for name, text in texts.items()})[:16]
