@@ -42,6 +42,10 @@ class Plan(Value, frozen=True):
     debts: tuple[Failure, ...] = ()
     own_families: tuple[Family, ...] = ()
 
+    def cases_by_id(self) -> dict[str, Case]:
+        """With those that only a debt still names, in which a plant may yet be run."""
+        return {case.id: case for case in (*(debt.case for debt in self.debts), *self.cases)}
+
     def family(self, name: str) -> Family | None:
         known = (*self.own_families, *self.families, *(debt.family for debt in self.debts))
         return next((family for family in known if family and family.name == name), None)

@@ -47,7 +47,7 @@ class Tally:
     def __init__(self, plan: Plan, snapshot: Snapshot, outcomes: Sequence[Outcome]) -> None:
         self.plan = plan
         self.outcomes = outcomes
-        self.cases = {case.id: case for case in (*(d.case for d in plan.debts), *plan.cases)}
+        self.cases = plan.cases_by_id()
         self.runs: dict[str, list[Clean]] = defaultdict(list)
         self.plants: dict[str, list[Planted]] = defaultdict(list)
         for outcome in outcomes:

@@ -30,7 +30,7 @@ class Recorder:
         brake: Brake | None = None,
     ) -> None:
         self._store, self._plan, self._on_outcome = store, plan, on_outcome
-        self._cases = {case.id: case for case in (*(d.case for d in plan.debts), *plan.cases)}
+        self._cases = plan.cases_by_id()
         self._batch: Batch = []
         self._turn = asyncio.Lock()
         self.brake = brake or Brake()
