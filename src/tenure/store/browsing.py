@@ -15,7 +15,7 @@ from tenure.store import approvals, tables
 from tenure.store.audit import Entry
 from tenure.store.paging import Page, Window
 from tenure.store.rows import searchable
-from tenure.store.runs import Listed
+from tenure.store.runs import LISTING, Listed, listed
 
 _runs, _outcomes, _approvals = tables.runs, tables.outcomes, tables.approvals
 _OUTCOME: Decoder[Outcome] = Decoder(Outcome)
@@ -49,14 +49,13 @@ class Mark:
 
 
 def runs(db: Connection, wanted: RunFilter, window: Window) -> Page[Listed]:
-    query = select(*(_runs.c[name] for name in Listed.__struct_fields__))
     by_id = _runs.c.id == searchable(" ".join(wanted.words))
     if wanted.words and db.scalar(select(exists().where(by_id))):
-        query = query.where(by_id)
+        query = LISTING.where(by_id)
     else:
-        query = query.where(*_conditions(db, wanted)).order_by(_runs.c.started_at.desc())
+        query = LISTING.where(*_conditions(db, wanted)).order_by(_runs.c.started_at.desc())
     rows = db.execute(window.over(query))
-    return window.page([Listed(**{**row._mapping, "status": Status(row.status)}) for row in rows])
+    return window.page([listed(row) for row in rows])
 
 
 def _conditions(db: Connection, wanted: RunFilter) -> list[ColumnElement[bool]]:

@@ -4,7 +4,7 @@ import time
 from collections.abc import Sequence
 
 from msgspec.json import Decoder, decode
-from sqlalchemy import Connection, bindparam, select
+from sqlalchemy import Connection, Row, bindparam, select
 
 from tenure.core.errors import BadInput
 from tenure.core.events import Driver, Event, Head, Status
@@ -33,6 +33,13 @@ class Listed(Value, frozen=True):
     steps: int
     cost: float | None
     went_wrong: bool
+
+
+LISTING = select(*(_runs.c[name] for name in Listed.__struct_fields__))
+
+
+def listed(row: Row[*tuple[object, ...]]) -> Listed:
+    return Listed(**{**row._mapping, "status": Status(row.status)})
 
 
 def insert(db: Connection, runs: Sequence[Run]) -> None:
@@ -91,13 +98,12 @@ def latest(
     imported: bool = False,
 ) -> list[Listed]:
     """Live runs, imported ones, or those of one evaluation."""
-    query = select(*(_runs.c[name] for name in Listed.__struct_fields__))
     kind = _IMPORTED if imported else _runs.c.live
-    query = query.where(_runs.c.evaluation == evaluation if evaluation else kind)
+    query = LISTING.where(_runs.c.evaluation == evaluation if evaluation else kind)
     if agent:
         query = query.where(_runs.c.agent == agent)
     rows = db.execute(query.order_by(_runs.c.started_at.desc()).limit(limit))
-    return [Listed(**{**row._mapping, "status": Status(row.status)}) for row in rows]
+    return [listed(row) for row in rows]
 
 
 def imported_ids(db: Connection, agent: str) -> set[str]:
