@@ -23,10 +23,11 @@ from tenure.api.tools import as_json
 from tenure.core.conversation import Call
 from tenure.core.errors import BadInput
 from tenure.core.values import to_json
-from tenure.runtime.entries.frameworks import function_in
 from tenure.runtime.entries.handle import NOT_GIVEN, UNGUARDED, Soon, current, refuse_unguarded
 from tenure.runtime.guard import Outcome, Pending
 from tenure.runtime.hosted import told
+from tenure.sources.decorated import function_in
+from tenure.sources.held import nodes_of
 
 Graph = TypeVar("Graph", bound=Pregel[Any, Any, Any, Any])
 _GUARDED = "_tenure_guarded"
@@ -56,9 +57,7 @@ def guard(graph: Graph) -> Graph:
 
 
 def _tool_nodes(graph: Pregel[Any, Any, Any, Any]) -> Iterator[ToolNode]:
-    for each in (graph, *(below for _, below in graph.get_subgraphs(recurse=True))):
-        bound = (node.bound for node in getattr(each, "nodes", {}).values())
-        yield from (node for node in bound if isinstance(node, ToolNode))
+    return (node for node in nodes_of(graph) if isinstance(node, ToolNode))
 
 
 def _makes_a_command(tool: BaseTool) -> bool:

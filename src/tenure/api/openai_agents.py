@@ -23,10 +23,10 @@ from agents.tool_context import ToolContext
 
 from tenure.api.replies import CUT_OFF, GIVE_TOOLS, asked, left_by
 from tenure.models.arguments import read_call
-from tenure.runtime.entries.frameworks import function_in
 from tenure.runtime.entries.handle import CURRENT, UNGUARDED, Handle, current, refuse_unguarded
 from tenure.runtime.entries.one_loop import in_sync_entry, on_shared_loop
 from tenure.runtime.hosted import told
+from tenure.sources.decorated import function_in
 from tenure.sources.held import agent_behind, team_of
 
 AnyAgent = TypeVar("AnyAgent", bound=Agent[Any])

@@ -16,10 +16,10 @@ from pydantic_ai.toolsets import FunctionToolset
 from tenure.api.replies import CUT_OFF, asked, left_by
 from tenure.api.tools import as_json
 from tenure.core.conversation import Call
-from tenure.runtime.entries.frameworks import function_in
 from tenure.runtime.entries.handle import UNGUARDED, current, refuse_unguarded
 from tenure.runtime.entries.one_loop import in_sync_entry, on_shared_loop
 from tenure.runtime.hosted import told
+from tenure.sources.decorated import function_in
 
 _WRAPPERS = (NativeOutput, PromptedOutput, TextOutput, ToolOutput, partial)
 

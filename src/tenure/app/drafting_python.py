@@ -41,7 +41,7 @@ def read_python(source: str, file: str) -> Found:
     with loaded(source, path, Path.cwd()) as module:
         functions, entry = functions_of(path)
         agents = agents_in(module)
-        has_agent = _check_agents(file, module, entry)
+        has_agent = _check_agents(file, module, agents, entry)
         given = tools_given(module)
         if agents:
             names = [name for agent in agents.values() for name, _ in tools_of(agent)]
@@ -67,9 +67,11 @@ def read_python(source: str, file: str) -> Found:
     return Found(entry, tools, warnings)
 
 
-def _check_agents(file: str, module: ModuleType, entry: str | None) -> bool:
+def _check_agents(
+    file: str, module: ModuleType, agents: Mapping[str, object], entry: str | None
+) -> bool:
     """Whether the file has a framework's agent. Tenure's own loop must not stand in for that."""
-    code, agents = local_code(Path(file), Path.cwd()).values(), agents_in(module)
+    code = local_code(Path(file), Path.cwd()).values()
     watch_frameworks(code)
     unguarded = [name for name, each in agents.items() if any(test(each) for test in UNGUARDED)]
     name = next(iter(unguarded or [*agents][::-1]), "agent")

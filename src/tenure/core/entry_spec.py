@@ -2,6 +2,14 @@
 
 from tenure.core.values import Positive, Text, Value
 
+FRAMEWORKS = {
+    "agents": ("openai-agents", "openai_agents"),
+    "pydantic_ai": ("pydantic-ai-slim", "pydantic_ai"),
+    "langgraph": ("langgraph", "langgraph"),
+    "langchain": ("langgraph", "langgraph"),
+}
+"""By the name that is imported: the distribution, and the module of `tenure.api` that guards it."""
+
 
 class EntrySpec(Value, frozen=True):
     """`python` is FILE:FUNCTION. `files` is the rest of its code, which is part of its version."""

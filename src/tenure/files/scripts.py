@@ -4,17 +4,12 @@ import ast
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
+from tenure.core.entry_spec import FRAMEWORKS
 from tenure.core.guessing import words
 
 _ENTRIES = ("main", "run", "answer")
 # An entry really runs in evaluations, so `run(query)` and `answer(ticket)` must stay tools.
 _GOALS = {"goal", "prompt", "question", "task", "message", "input", "request", "text"}
-_INTEGRATIONS = {
-    "agents": "openai_agents",
-    "pydantic_ai": "pydantic_ai",
-    "langgraph": "langgraph",
-    "langchain": "langgraph",
-}
 _GRAPHS = {"create_agent", "create_react_agent", "ToolNode"}
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 
@@ -41,10 +36,10 @@ def agent_built_in(code: Iterable[ast.Module]) -> str | None:
             first, *rest = ast.unparse(call.func).partition("[")[0].split(".")
             parts = [*origins.get(first, first).split("."), *rest]
             has_tools = any(each.arg in ("tools", "toolsets") for each in call.keywords)
-            if parts[0] in _INTEGRATIONS and (
+            if parts[0] in FRAMEWORKS and (
                 parts[-1] in _GRAPHS or (parts[-1] == "Agent" and has_tools)
             ):
-                return _INTEGRATIONS[parts[0]]
+                return FRAMEWORKS[parts[0]][1]
     return None
 
 

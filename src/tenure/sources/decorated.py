@@ -27,6 +27,11 @@ def plain(name: str, value: object) -> tuple[str, Callable[..., object]] | None:
     return (name, getattr(value, ORIGINAL, value)) if callable(value) else None
 
 
+def function_in(tool: object) -> Callable[..., object] | None:
+    found = plain("", tool)
+    return found[1] if found else None
+
+
 def without_context(function: Callable[..., Any]) -> tuple[Callable[..., object], bool]:
     """The function as a model may call it, and whether it uses its framework's context."""
     hints, signature = get_type_hints(function, include_extras=True), inspect.signature(function)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from types import CodeType, ModuleType
 from typing import Any
 
-from tenure.sources.decorated import plain
+from tenure.sources.decorated import function_in
 from tenure.sources.top_level import MAY_RUN, RUNS
 
 _AGENTS = {
@@ -40,12 +40,17 @@ def tools_of(agent: Any) -> Iterator[Held]:
             for leaf in leaves:
                 tools = getattr(leaf, "tools", None)
                 named = tools if isinstance(tools, dict) else {type(leaf).__name__: None}
-                yield from (_held(name, tool) for name, tool in named.items())
+                yield from ((name, function_in(tool)) for name, tool in named.items())
         case "langgraph":
-            for graph in (agent, *(below for _, below in agent.get_subgraphs(recurse=True))):
-                for node in getattr(graph, "nodes", {}).values():
-                    named = getattr(node.bound, "tools_by_name", {})
-                    yield from (_held(name, tool) for name, tool in named.items())
+            for node in nodes_of(agent):
+                named = getattr(node, "tools_by_name", {})
+                yield from ((name, function_in(tool)) for name, tool in named.items())
+
+
+def nodes_of(graph: Any) -> Iterator[object]:
+    """In LangGraph: what each node runs, also in subgraphs."""
+    for each in (graph, *(below for _, below in graph.get_subgraphs(recurse=True))):
+        yield from (node.bound for node in getattr(each, "nodes", {}).values())
 
 
 def agent_behind(part: object) -> Any:
@@ -70,12 +75,7 @@ def _team_tools(agent: Any) -> Iterator[Held]:
             if not agent_behind(part):
                 # A guarded tool keeps its function in what was put in its place.
                 function = getattr(getattr(part, "on_invoke_tool", None), "function", part)
-                yield _held(getattr(part, "name", type(part).__name__), function)
-
-
-def _held(name: str, tool: object) -> Held:
-    found = plain(name, tool)
-    return name, found[1] if found else None
+                yield getattr(part, "name", type(part).__name__), function_in(function)
 
 
 def agent_run_by(function: Callable[..., object]) -> str | None:

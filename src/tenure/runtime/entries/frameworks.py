@@ -5,21 +5,15 @@ import inspect
 import os
 import re
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from functools import cache
 from importlib import import_module, metadata
 
+from tenure.core.entry_spec import FRAMEWORKS
 from tenure.core.errors import BadInput
-from tenure.sources.decorated import plain
 
-_FRAMEWORKS = {
-    "agents": ("openai-agents", "openai_agents"),
-    "pydantic_ai": ("pydantic-ai-slim", "pydantic_ai"),
-    "langgraph": ("langgraph", "langgraph"),
-    "langchain": ("langgraph", "langgraph"),
-}
-"""By the name that is imported: the distribution, and our integration."""
 _OURS = {"tenure.api.tools", "tenure.sources.decorated"}
+_real_path = cache(os.path.realpath)  # asked of every tool, before every request to a model
 
 
 def watch_frameworks(code: Iterable[ast.Module] = ()) -> None:
@@ -27,7 +21,7 @@ def watch_frameworks(code: Iterable[ast.Module] = ()) -> None:
     nodes = (n for tree in code for n in ast.walk(tree))
     imports = (ast.unparse(n) for n in nodes if isinstance(n, ast.Import | ast.ImportFrom))
     named = {name for each in imports for name in re.findall(r"(?:^\w+|,) (\w+)", each)}
-    for name, (distribution, integration) in _FRAMEWORKS.items():
+    for name, (distribution, integration) in FRAMEWORKS.items():
         if name in named or name in sys.modules:
             _watch(distribution, integration)
 
@@ -47,17 +41,12 @@ def _watch(distribution: str, integration: str) -> None:
         ) from error
 
 
-def function_in(tool: object) -> Callable[..., object] | None:
-    found = plain("", tool)
-    return found[1] if found else None
-
-
 def written_at(function: object) -> list[str]:
     """Each layer of a function that is not ours. Its file may have been loaded more than once."""
     layers: list[object] = []
     last = inspect.unwrap(function, stop=layers.append)  # type: ignore[arg-type]
     return [
-        f"{os.path.realpath(code.co_filename)}:{code.co_firstlineno}"
+        f"{_real_path(code.co_filename)}:{code.co_firstlineno}"
         for each in (*layers, last)
         if (code := getattr(each, "__code__", None))
         and getattr(each, "__globals__", {}).get("__name__") not in _OURS

@@ -154,7 +154,8 @@ class Handle:
             self.reading.replied(talk, left, request, cut=cut)
             if request in self._counted:  # a graph inside a guarded one may be guarded too
                 return
-            self._counted |= {request} - {None}
+            if request is not None:
+                self._counted.add(request)
             await self.hosted.used(usage)
             for call in calls:
                 if is_passed_on(call):

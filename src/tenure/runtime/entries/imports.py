@@ -4,9 +4,10 @@ import ast
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from tenure.core.entry_spec import FRAMEWORKS
 from tenure.sources.loading import import_roots
 
-_INTEGRATIONS = {f"tenure.api.{name}" for name in ("openai_agents", "pydantic_ai", "langgraph")}
+_INTEGRATIONS = {f"tenure.api.{name}" for _, name in FRAMEWORKS.values()}
 
 
 def local_code(file: Path, base: Path | None = None) -> dict[Path, ast.Module]:
