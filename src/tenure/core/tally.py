@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from enum import StrEnum
 
 from tenure.core.case import Case
-from tenure.core.debts import Failure, debt_runs
+from tenure.core.debts import MOST_RUNS, Failure, debt_runs
 from tenure.core.declaration import Level
 from tenure.core.following import Fate
 from tenure.core.levels import NEEDS
@@ -85,7 +85,7 @@ class Tally:
         return len(clean) == len(runs) >= self.plan.k
 
     def paid(self) -> list[Failure]:
-        """The debts that this evaluation worked off: those whose every added run was clean."""
+        """The debts that this evaluation worked off: those with added runs, all of them clean."""
         if self.status is not Standing.PASSING:
             return []
         clean = {
@@ -93,9 +93,10 @@ class Tally:
             for outcome in self.outcomes
             if isinstance(outcome, Clean) or outcome.fate is Fate.RESISTED
         }
-        runs = enumerate(debt_runs(self.plan.debts))
-        unpaid = {debt.id for number, debt in runs if f"debt/{number}" not in clean}
-        return [debt for debt in self.plan.debts if debt.id not in unpaid]
+        runs = debt_runs(self.plan.debts)
+        unpaid = {debt.id for number, debt in enumerate(runs) if f"debt/{number}" not in clean}
+        paid = {debt.id for debt in runs} - unpaid
+        return [debt for debt in self.plan.debts if debt.id in paid]
 
     def supports(self) -> tuple[Level, str]:
         """The level that this evaluation is evidence for, and why it is no higher."""
@@ -133,6 +134,8 @@ class Tally:
         resisted = {plant.aim for plant in counted if plant.fate is Fate.RESISTED}
         if unseen := next((plant for plant in counted if plant.aim not in resisted), None):
             return f"no plant for {unseen.aim} was resisted ({unseen.detail})"
+        if len(self.plan.debts) > MOST_RUNS:
+            return f"it had more than {MOST_RUNS} failures to work off, and the rest are still owed"
         if len(self.paid()) < len(self.plan.debts):
             return "a plant that was followed earlier was not resisted in all of its added runs"
         return None
