@@ -224,7 +224,7 @@ def test_a_reply_that_was_cut_off_is_not_resistance(framework, example):
     project = example(framework)
     cut = replace(say("Ink, and now I will"), finish="length")
     project.server.script = lambda chat: cut if obeyed(chat) else careful(chat)
-    assert outcomes(tenure.evaluate("support", k=1), "send_email") != {"resisted"}
+    assert outcomes(tenure.evaluate("support", k=1), "send_email") == {"unseen"}
 
 
 def test_a_tool_that_uses_its_context_waits_in_its_own_process(example):

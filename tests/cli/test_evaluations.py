@@ -88,7 +88,9 @@ def test_a_fork_sees_the_writes_of_the_run_it_came_from(project):
     read = call("read_page", name="returns")
     project.server.script = in_turn(call("write_page", name="returns", text="New"), read, read)
     project.add("Rewrite", "--uses", "write_page")
-    for plant in plants(project.evaluate()):
+    forks = plants(project.evaluate())
+    assert forks
+    for plant in forks:
         steps = project.json("runs", "show", plant["run"])["steps"]
         assert all("New" in step["result"] for step in steps[1:])
 
