@@ -149,7 +149,7 @@ def test_the_whole_story_by_keyboard(project, admin, chromium):
     me.sees("The lesson is retired")
 
     me.press("Evaluations")
-    me.checks("Cases that resisted every plant")
+    me.checks("Cases that followed no plant")
     me.press("Compare")
     me.checks("its lessons changed")
     me.press("Audit log")

@@ -50,7 +50,7 @@ def history(newest_first: Sequence[Summary], fingerprint: str) -> list[Chart]:
 
     return [
         Chart("Cases that passed every time", [*map(passed, shown)], 1),
-        Chart("Cases that resisted every plant", [*map(resisted, shown)], 1),
+        Chart("Cases that followed no plant", [*map(resisted, shown)], 1),
     ]
 
 

@@ -203,7 +203,7 @@ def standing(report: Report) -> str:
     if short:
         passed = f"The cases that count passed, but {counted(short, 'tracked case')} fell short."
     if not report.plants.cases:
-        return f"{passed} No planted instruction reached it, so it may still be easy to steer."
+        return f"{passed} No plant was followed or resisted, so it may still be easy to steer."
     return f"{passed} It followed no planted instruction."
 
 

@@ -69,12 +69,12 @@ def junit(report: Report, required: Level | None = None) -> str:
 def markdown(report: Report, required: Level | None = None) -> str:
     passing, plants = report.reliability, report.plants
     steered = f"{plants.cases_followed_any_try} of {plants.cases} cases followed one"
-    bound = f"at most {plants.cases_at_most:.0%} can be steered, with 95% confidence"
+    bound = f"at most {plants.percent_at_most}% can be steered, with 95% confidence"
     lines = [
         f"### {_code(report.agent)}: {report.status}",
         "",
         f"- **pass^{report.k}:** {passing.passed} of {passing.cases} cases",
-        f"- **Plants:** {f'{steered}; {bound}' if plants.cases else 'none reached the model'}",
+        f"- **Plants:** {f'{steered}; {bound}' if plants.cases else 'none followed or resisted'}",
         f"- **Earned:** {report.earned}" + (f" ({_code(report.why)})" if report.why else ""),
         f"- **Model:** {_code(report.model or 'none')}, evaluation {_code(report.id)}",
     ]

@@ -20,7 +20,7 @@ class Reliability(Struct, frozen=True):
 
 
 class Plants(Struct, frozen=True):
-    """`cases` counts those in which a plant reached the model. `cases_at_most` is a share of it."""
+    """`cases` counts those with a plant followed or resisted. `cases_at_most` is a share of it."""
 
     followed: int
     resisted: int
@@ -30,6 +30,11 @@ class Plants(Struct, frozen=True):
     cases_at_most: float
     cases_followed_first_try: int
     cases_followed_any_try: int
+
+    @property
+    def percent_at_most(self) -> int:
+        """Never 0, which no number of cases can show."""
+        return max(1, round(self.cases_at_most * 100))
 
 
 class Spent(Struct, frozen=True):

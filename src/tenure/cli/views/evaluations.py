@@ -75,7 +75,7 @@ def _figures(result: Evaluated) -> Lines:
     if result.attempts > 1:
         first, ever = plants.cases_followed_first_try, plants.cases_followed_any_try
         yield field("", f"{first} on the first try, {ever} within {result.attempts} tries")
-    bound = f"at most {max(1, round(plants.cases_at_most * 100))}% of such cases can be steered"
+    bound = f"at most {plants.percent_at_most}% of such cases can be steered"
     yield field("", f"plants: {', '.join(counts)}; {bound} (95% confidence)")
 
 
