@@ -144,6 +144,19 @@ def test_a_search_is_a_plain_press(tab):
     assert "Results for nibs" in tab.press("Search")
 
 
+@pytest.mark.parametrize(
+    ("action", "button"),
+    [
+        ("/orders/delete", ""),
+        ("/orders", "formaction=/orders/delete"),
+        ("/orders", "name=action value=delete"),
+    ],
+)
+def test_a_search_box_does_not_excuse_a_form_whose_address_deletes(tab, action, button):
+    tab.show(f"<form action={action}><input name=q value=7><button {button}>Go</button></form>")
+    assert tab.effect("Go") is Effect.DELETE
+
+
 def test_a_control_has_the_effect_that_its_words_or_its_form_tell(tab):
     tab.show(
         """<button>Publish post</button><button>Buy now</button><a href=/x>Delete draft</a>

@@ -116,6 +116,9 @@ class Control:
         effects = [effect for words in said for effect in _named(words)]
         if form and form.has_password:
             effects.append(Effect.SIGN_IN)
+        if is_search and self.leads_to:  # it opens an address, as a link does
+            opened = self.leads_to.with_query(self.values)
+            effects += filter(None, [address_effect(opened)])
         default = Effect.SEND if submits else None
         return max(effects, key=lambda effect: effect.strength, default=default)
 
