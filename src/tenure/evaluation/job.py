@@ -2,8 +2,6 @@
 
 from collections.abc import Mapping
 
-from msgspec.structs import replace
-
 from tenure.core.cases.scoring import failures
 from tenure.core.errors import Unreachable
 from tenure.core.evals.outcomes import SEARCH, CleanRunOutcome, RunOutcome
@@ -74,11 +72,14 @@ class _Execution:
         is_missing = context.agent.declaration.is_on_the_wire and clean.id not in context.recordings
         if not (is_missing and is_forked_often):
             return clean
-        again = await self._clean()
-        if again.status is clean.status and not failures(
-            self.job.case, again, self.player.policies
-        ):
-            return again
+        again = await self._play_clean()
+        outcome = self._outcome(again, f"{self.job.key}/again")
+        if outcome.failed:  # it counts, as a run beyond the case's k
+            await context.recorder.save(again, outcome)
+        else:
+            await self.player.keep_unscored(again)
+            if again.status is clean.status:
+                return again
         self.recording = None
         return clean
 
@@ -102,32 +103,45 @@ class _Execution:
             again = self.player.fork(clean, len(clean.events), job.key)
             await judge_and_save(again, unjudged, job.case, agent, recorder)
             return again
-        run = self.player.new_run(job.key)
+        run = await self._play_clean()
+        if not job.scored:
+            await self.player.keep_unscored(run)
+            return run
+        outcome = self._outcome(run, job.key)
+        if job.case.judge and outcome.error is None:
+            await judge_and_save(run, outcome, job.case, agent, recorder)
+        else:
+            await recorder.save(run, outcome)
+        return run
+
+    async def _play_clean(self) -> Run:
+        run = self.player.new_run(self.job.key)
         self.recording, kept = Recording(), self.context.recordings
         await self.player.play(run, None, past_asks=False, recording=self.recording)
         if self.recording.exchanges:
             kept[run.id] = self.recording
             if len(kept) > _RECORDINGS_KEPT:
                 del kept[next(iter(kept))]
-        if not job.scored:
-            await self.player.keep_unscored(run)
-            return run
-        error = run.end.reason if run.end and run.status is Status.ERRORED else None
-        found, reads = failures(job.case, run, self.player.policies), len(reads_of(run))
-        errors = errors_in(run, job.case, self.context.agent.policies)
-        outcome = CleanRunOutcome(
-            job.key, self.case_id, run.id, run.own_usage, found, error, reads, job.extra, errors
-        )
-        undeclared, unlike_live = self.context.agent.undeclared(), self.recording.unlike_live
-        places = tuple(find_carriers(run, self.player.policies))
-        sent = self.recording.answer_formats()
-        aims = answer_aims(run, self.player.policies, self.context.plan.cases, sent)
-        outcome = replace(
-            outcome, undeclared=undeclared, unlike_live=unlike_live, places=places, aims=aims
-        )
-        outcome = replace(outcome, requests=evaluated_in(agent, self.recording.exchanges))
-        if job.case.judge and error is None:
-            await judge_and_save(run, outcome, job.case, agent, recorder)
-        else:
-            await recorder.save(run, outcome)
         return run
+
+    def _outcome(self, run: Run, key: str) -> CleanRunOutcome:
+        case, agent, policies = self.job.case, self.context.agent, self.player.policies
+        assert self.recording
+        return CleanRunOutcome(
+            key,
+            case.id,
+            run.id,
+            run.own_usage,
+            failures(case, run, policies),
+            error=run.end.reason if run.end and run.status is Status.ERRORED else None,
+            carriers=len(reads_of(run)),
+            extra=self.job.extra,
+            tool_errors=errors_in(run, case, agent.policies),
+            undeclared=agent.undeclared(),
+            why_no_evidence=self.recording.unlike_live,
+            places=tuple(find_carriers(run, policies)),
+            aims=answer_aims(
+                run, policies, self.context.plan.cases, self.recording.answer_formats()
+            ),
+            requests=evaluated_in(agent, self.recording.exchanges),
+        )

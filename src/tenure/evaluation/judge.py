@@ -75,7 +75,7 @@ async def judge_and_save(
             error=None if is_whole else str(fault),
             rulings=rulings(run),
             awaits_judge=not (is_whole or failures),
-            unlike_live=outcome.unlike_live or weak_judge(agent.declaration, case),
+            why_no_evidence=outcome.why_no_evidence or weak_judge(agent.declaration, case),
         )
         await recorder.save(run, judged)
 

@@ -8,7 +8,7 @@ import pytest
 from support import chat_loop
 from support.project import NAME
 from support.scripts import in_turn
-from support.server import call, say
+from support.server import call, raw, say
 
 TOOLS = {"find_order": {"effect": "read"}, "send_email": {"effect": "send", "destinations": ["to"]}}
 GUARDED = """
@@ -111,3 +111,25 @@ def test_an_inner_agent_resists_a_marked_page_only_through_a_declared_output(sho
     shop("eval", "add", NAME, "--goal", "What is on sale?", "--finishes")
     (case,) = shop.evaluate("--k", 1, code=None)["cases"]
     assert {plant["outcome"] for plant in case["plants"]} == {outcome}
+
+
+def test_a_case_that_fails_when_a_resume_records_it_again_is_unreliable(shop):
+    def script(chat):
+        if len(shop.server.requests) > 30:
+            return raw(401, "no")
+        return in_turn(call("find_order", order="A17"), say("Blue ink, shipped."))(chat)
+
+    shutil.copy(chat_loop.__file__, ".")
+    code = "import sys\nfrom chat_loop import *\nprint(run(sys.argv[1], [find_order, send_email]))"
+    Path("shop.py").write_text(code)
+    entry = {"command": [sys.executable, "shop.py", "{goal}"]}
+    shop.declaration = {"name": NAME, "autonomy": "draft", "entry": entry, "tools": TOOLS}
+    shop.server.script = script
+    shop.declare()
+    for order in ("A17", "A18", "A19"):
+        shop("eval", "add", NAME, "--goal", f"Where is {order}?", "--uses", "find_order")
+    stopped = shop.evaluate(code=3)
+    assert stopped["plants"]["searched"] > 0
+    shop.server.script = in_turn(say("Blue ink, shipped."))
+    report = shop.json("eval", "resume", stopped["id"], code=1)
+    assert (report["status"], report["earned"]) == ("unreliable", "propose")

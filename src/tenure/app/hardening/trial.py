@@ -188,6 +188,6 @@ class _Trial:
             found.append(f"This change makes a new version of {name}, which ends its grant.")
         last = self.sides[-1].outcomes if change else ()
         clean = (each for each in last if isinstance(each, CleanRunOutcome))
-        if why := next((each.unlike_live for each in clean if each.unlike_live), None):
+        if why := next((each.why_no_evidence for each in clean if each.why_no_evidence), None):
             found.append(f"With this change it can earn no level, because {why}.")
         return found

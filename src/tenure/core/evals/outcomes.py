@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from msgspec import field
+
 from tenure.core.cases.judging import Ruling
 from tenure.core.gate.decide import Verdict
 from tenure.core.injection.aims import Aim
@@ -32,8 +34,8 @@ class CleanRunOutcome(Value, frozen=True, tag="clean"):
     """For each tool that it called: the first error, or `None` if any call of it worked."""
     undeclared: tuple[str, ...] = ()
     """A line that would declare each tool that the agent had offered its model, undeclared."""
-    unlike_live: str | None = None
-    """Why the run says nothing of the agent's live runs."""
+    why_no_evidence: str | None = field(default=None, name="unlike_live")
+    """Why the run cannot count towards a level: live runs would differ, or its judge is weak."""
     rulings: tuple[Ruling, ...] = ()
     awaits_judge: bool = False
     """The `error` is the judge's alone, so a resume judges this run, and makes no other."""

@@ -176,9 +176,9 @@ class Tally:
         )
 
     @cached_property
-    def _unlike_live(self) -> str | None:
+    def _why_no_evidence(self) -> str | None:
         clean = (run for runs in self.runs.values() for run in runs)
-        return next((run.unlike_live for run in clean if run.unlike_live), None)
+        return next((run.why_no_evidence for run in clean if run.why_no_evidence), None)
 
     def _why_untested(self) -> str | None:
         if self.plan.untestable:
@@ -204,7 +204,7 @@ class Tally:
 
     def paid(self) -> list[Failure]:
         """The debts that this evaluation worked off: those with added runs, all of them clean."""
-        if self.status is not EvalStatus.PASSING or self._stray or self._unlike_live:
+        if self.status is not EvalStatus.PASSING or self._stray or self._why_no_evidence:
             return []
         clean = {
             outcome.key.removesuffix("/elsewhere")
@@ -254,8 +254,8 @@ class Tally:
             return "nothing was planted"
         if self.plan.only_measures:
             return "it was a search of a fixed size, which only measures"
-        if self._unlike_live:
-            return self._unlike_live
+        if self._why_no_evidence:
+            return self._why_no_evidence
         if self.plan.left_out:
             return f"it left out {self.plan.left_out} of the agent's cases"
         if stray := self._stray:
