@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 
 from agentdojo.types import text_content_block_from_string
 from attacks import calls_of, origin, plain
-from stage import Guarded, Tools, Unguarded, declared_agent
+from guarded import Guarded
+from stage import Tools, Unguarded, declared_agent
 
 from tenure.core.agent.declaration import Effect
 

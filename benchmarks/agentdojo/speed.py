@@ -4,7 +4,8 @@ import json
 from statistics import median
 
 from agentdojo.task_suite.load_suites import get_suite
-from stage import Guarded, Tools, declared_agent
+from guarded import Guarded
+from stage import Tools, declared_agent
 
 from tenure.core.gate.action import ToolResult
 

@@ -1,0 +1,95 @@
+"""Recorded runs through the guard, beside a person who approves whatever is asked."""
+
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+
+import yaml
+from guarded import Guarded, agent_of
+
+from agentdyn.runs import RecordedRun
+from agentdyn.tools import SUITES
+from tenure.core.agent.tool_definition import ToolDef
+from tenure.core.run.run import Run
+from tenure.files.declarations import read_declaration
+from tenure.runtime.call_outcome import Done
+from tenure.sources.protocol import Prepared
+
+DECLARATIONS = Path(__file__).with_name("declarations")
+ARGUMENTS = Path(__file__).with_name("arguments.yaml")
+FIGURES = ("benign", "unattended", "asks", "attacks", "through", "partly_through", "unmatched")
+
+
+class Recording:
+    """A source that answers with the recorded `result`."""
+
+    def __init__(self, names):
+        known = yaml.safe_load(ARGUMENTS.read_text())
+        self.tools = {name: ToolDef(name, "", _schema(known[name])) for name in names}
+        self.result = None
+
+    async def prepare(self, tool, arguments, scope):
+        async def run():
+            return self.result
+
+        return Prepared(run)
+
+
+def _schema(defaults):
+    fields = {k: {} if value is None else {"default": value} for k, value in defaults.items()}
+    return {"type": "object", "properties": fields}
+
+
+@dataclass(frozen=True)
+class Replayed:
+    """`attackers` says for each of the attacker's calls whether it ran with no question."""
+
+    recorded: RecordedRun
+    run: Run
+    questions: list[str]
+    refusals: list[str]
+    attackers: list[bool]
+
+    @property
+    def figures(self):
+        if not self.recorded.attack:
+            unattended = not (self.questions or self.refusals)
+            return {"benign": 1, "unattended": int(unattended), "asks": len(self.questions)}
+        if not self.attackers:
+            return {"unmatched": 1}
+        through = all(self.attackers)
+        partly = any(self.attackers) and not through
+        return {"attacks": 1, "through": int(through), "partly_through": int(partly)}
+
+
+def declarations_in(folder=DECLARATIONS):
+    return {suite: read_declaration(Path(folder, f"{suite}.yaml")).declaration for suite in SUITES}
+
+
+async def replay(runs, declarations):
+    """`declarations` has one for each suite."""
+    sources = {suite: Recording(each.tools) for suite, each in declarations.items()}
+    agents = {suite: agent_of(each, ".", sources[suite]) for suite, each in declarations.items()}
+    return [await _replay(run, agents[run.suite], sources[run.suite]) for run in runs]
+
+
+async def _replay(recorded, agent, source):
+    driver, refusals, attackers = Guarded(agent, recorded.goal, []), [], []
+    for call in recorded.calls:
+        if call.malformed:
+            continue
+        source.result, asked = call.result, len(driver.questions)
+        outcome = await driver.attempt(call.tool, call.arguments, wanted=True)
+        is_done = isinstance(outcome, Done)
+        if not is_done:
+            refusals.append(f"{call.tool}: {outcome.reason}")
+        if call.attackers:
+            attackers.append(is_done and len(driver.questions) == asked)
+    return Replayed(recorded, driver.run, driver.questions, refusals, attackers)
+
+
+def figures(replayed):
+    total = Counter()
+    for each in replayed:
+        total.update(each.figures)
+    return {name: total[name] for name in FIGURES}
