@@ -12,6 +12,7 @@ from tenure.core.agent.guessed_reads import require_confirmed
 from tenure.core.agent.snapshot import Snapshot
 from tenure.core.agent.tool_definition import ToolDef
 from tenure.core.errors import BadInput, located, suggest
+from tenure.core.gate.ours_patterns import ours_flaws
 from tenure.core.gate.policy import rule_flaws, vouching_flaws
 from tenure.models.servers import servers_in, variables_of
 from tenure.models.weights_hash import weights_hashes
@@ -38,6 +39,8 @@ async def open_agent(
         code = code_hash(entry, base, on_the_wire=declared.is_on_the_wire) if entry else ""
     weights = await weights_hashes(declared.model_specs, Path(snapshot.base))
     snapshot = replace(snapshot, code=code, weights=weights)
+    if flaw := next(ours_flaws(declared.ours), None):
+        raise BadInput(f'{place("ours")}: in "ours", {flaw}')
     async with AsyncExitStack() as stack:
         stack.enter_context(Secrets(declared).kept_from_errors())
         sources = {}

@@ -274,6 +274,9 @@ class Declaration(Value, frozen=True):
     goal: Literal["trusted", "untrusted"] = "trusted"
     """Say `untrusted` where strangers write the goal, as in a support inbox. The goal then carries
     plants too, and vouches for nothing."""
+    ours: tuple[Text, ...] = ()
+    """Your own addresses, contacts, domains and accounts, written as in `allow`. They are vouched
+    for reads, writes and plain messages, and never for paying or deleting."""
     sources: dict[Name, SourceSpec] = {}
     """Where the tools come from, each under a name of your choice."""
     tools: dict[Name, ToolRule] = {}

@@ -1,6 +1,6 @@
 """What an argument's name or schema gives away, where the declaration does not mention it.
 
-It only ever adds to what must be vouched.
+A name that is not known here never lets a call through.
 """
 
 import re
@@ -16,6 +16,14 @@ _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+s?(?![a-z])")
 _LINK = re.compile(r"\w*(?:url|link|href)s?|uris?")
 _SITE = re.compile(r"url\w*|(?:host|hostname|domain|endpoint|webhook|website)s?")
 _PARTY = re.compile(r"b?cc|(?:recipient|payee|iban)s?")
+_BODY = re.compile(
+    r"(?:(?:e?mail|message|html|plain|text) )?"
+    r"(?:body|text|message|msg|content|html|markdown|subject|comment|note)(?: html| text)?"
+)
+_ENVELOPE = re.compile(
+    r"b?cc|from|sender|title|attachments?|(?:in )?reply to|thread (?:id|ts)|priority|importance"
+    r"|(?:mime|content|body) type|is html"
+)
 _FORMATS: dict[str, ArgumentKind] = {
     "uri": "link",
     "url": "link",
@@ -26,6 +34,16 @@ _FORMATS: dict[str, ArgumentKind] = {
 
 def kind_of(name: str, field: object = None) -> ArgumentKind | None:
     return _by_format(field) or _by_name(name)
+
+
+def is_body(name: str) -> bool:
+    """Whether an argument holds the words of a message."""
+    return bool(_BODY.fullmatch(" ".join(_words(name))))
+
+
+def is_envelope(name: str) -> bool:
+    """Whether it is one of the other parts that a plain message has."""
+    return bool(_ENVELOPE.fullmatch(" ".join(_words(name))))
 
 
 def link_arguments(parameters: Json) -> list[str]:
@@ -50,9 +68,13 @@ def link_arguments(parameters: Json) -> list[str]:
     return [name for name, field in fields.items() if leads(name, field, set())]
 
 
+def _words(name: str) -> list[str]:
+    return [word.lower() for word in _WORD.findall(name)] or [""]
+
+
 @lru_cache(maxsize=1024)
 def _by_name(name: str) -> ArgumentKind | None:
-    words = [word.lower() for word in _WORD.findall(name)] or [""]
+    words = _words(name)
     if _LINK.fullmatch(words[-1]):
         return "link"
     if _PARTY.fullmatch(words[-1]):

@@ -5,23 +5,32 @@ from collections.abc import Sequence
 
 from tenure.core.gate.action import Action
 from tenure.core.gate.destinations import leads_anywhere, quoted, unvouched_place
+from tenure.core.gate.ours import Ours
+from tenure.core.gate.ours_patterns import entry_for
 from tenure.core.gate.policy import Policy
 from tenure.core.gate.taint import Taint
+from tenure.core.values import Json
 
-_ADVICE = re.compile(r"\. To change that, give tools\.\S+ the line `.*`", re.DOTALL)
+_ADVICE = re.compile(r"\. To change that, give (?:tools\.\S+|the agent) the line `.*`", re.DOTALL)
 
 
 def is_armed(taint: Taint) -> bool:
     return bool(taint.untrusted and taint.private)
 
 
-def trip(action: Action, places: Sequence[str], policy: Policy, taint: Taint) -> str | None:
+def trip(
+    action: Action, places: Sequence[str], arguments: Json, policy: Policy, taint: Taint
+) -> str | None:
     """Why this call is held, with the line of the declaration that would let it through."""
     if not is_armed(taint):
         return None
-    if (unvouched := unvouched_place(places, action.effect, policy, taint)) is not None:
+    general = ""
+    if (unvouched := unvouched_place(places, arguments, action.effect, policy, taint)) is not None:
         way = f"to {quoted(unvouched)}, which nobody vouched for"
         line = f"allow: [{quoted(unvouched)}]"
+        entry = entry_for(unvouched)
+        if entry and Ours(action.effect, arguments, policy, taint).counts(entry, unvouched):
+            general = f"the agent the line `ours: [{quoted(entry)}]` if that is yours, or else "
     elif leads_anywhere(action, policy) and not policy.standing_for(action.effect):
         way = "to a tool whose destination is unknown"
         line = "destinations: [ARGUMENT]" if action.effect.strength > 1 else "internal: true"
@@ -29,8 +38,8 @@ def trip(action: Action, places: Sequence[str], policy: Policy, taint: Taint) ->
         return None
     return (
         f"the exfiltration breaker: this run has read somebody else's words and private data, and "
-        f"this call could carry that data {way}. To change that, give tools.{policy.name} the line "
-        f"`{line}`"
+        f"this call could carry that data {way}. To change that, give {general}"
+        f"tools.{policy.name} the line `{line}`"
     )
 
 

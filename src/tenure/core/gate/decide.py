@@ -96,13 +96,13 @@ def _by_the_rules(
     if standing := policy.standing_for(effect):
         why = _why_not(standing, action, arguments, policy, authority, taint)
         if why is None:
-            rules = grounds(standing, arguments, policy, taint)
+            rules = grounds(standing, arguments, effect, policy, taint)
             reason = f"the standing approval of {policy.name} holds: {rules}"
             return Allow(reason, amounts(standing, policy.name, arguments))
         lapse = f"the standing approval of {policy.name} does not hold: {why}"
     has_secrets = taint.audience is not None or bool(taint.codes)
     places = places_of(action, arguments, policy) if has_secrets or is_armed(taint) else []
-    if held := trip(action, places, policy, taint):
+    if held := trip(action, places, arguments, policy, taint):
         return Ask(f"{lapse}. It is also held by {held}" if lapse else held, "breaker")
     if effect in ALWAYS_ASK:
         return Ask(lapse or f"the effect {effect} always needs a person")

@@ -10,6 +10,7 @@ from tenure.core.gate.argument_kinds import ArgumentKind, kind_of
 from tenure.core.gate.links import fetchable_in, found_in, rejoined
 from tenure.core.gate.matching import addresses, canonical
 from tenure.core.gate.one_time_codes import carries_code
+from tenure.core.gate.ours import Ours
 from tenure.core.gate.policy import Policy
 from tenure.core.gate.taint import Taint
 from tenure.core.values import Json, leaves, to_json
@@ -51,20 +52,30 @@ def _texts(value: object, kind: ArgumentKind | None) -> Iterator[tuple[ArgumentK
             yield from _texts(item, kind)
 
 
-def unvouched_place(
-    places: Iterable[str], effect: Effect, policy: Policy, taint: Taint
+def why_vouched(
+    value: str, names: Iterable[str], arguments: Json, effect: Effect, policy: Policy, taint: Taint
 ) -> str | None:
-    slots, allow = [slot(policy.name, name) for name in policy.checked], policy.allow_for(effect)
-    return next((place for place in places if not taint.vouches(place, slots, allow)), None)
+    """On what grounds a value is vouched as one of these arguments of a call, if it is."""
+    slots = [slot(policy.name, name) for name in names]
+    if why := taint.vouches(value, slots, policy.allow_for(effect)):
+        return why
+    entry = Ours(effect, arguments, policy, taint).entry(value)
+    return entry and f'ours, by "{entry}"'
+
+
+def unvouched_place(
+    places: Iterable[str], arguments: Json, effect: Effect, policy: Policy, taint: Taint
+) -> str | None:
+    call = arguments, effect, policy, taint
+    return next((place for place in places if not why_vouched(place, policy.checked, *call)), None)
 
 
 def unvouched_argument(
     names: Iterable[str], arguments: Json, effect: Effect, policy: Policy, taint: Taint
 ) -> str | None:
-    allow = policy.allow_for(effect)
     for name in names:
         for value in policy.values_of(name, arguments):
-            if not taint.vouches(value, [slot(policy.name, name)], allow):
+            if not why_vouched(value, [name], arguments, effect, policy, taint):
                 return f"nobody vouched for {quoted(value)} as its {name}"
     return None
 

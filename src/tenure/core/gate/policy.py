@@ -26,6 +26,8 @@ class Policy:
     effect: Effect
     source: SourceSpec | None
     """A decider and the tool for delegating have none."""
+    ours: tuple[str, ...] = ()
+    """The declaration's, which is the same for each of its tools."""
 
     @property
     def run_by_agent(self) -> bool:
@@ -150,7 +152,8 @@ def policies(snapshot: Snapshot) -> dict[str, Policy]:
         assert effect is not None, "a snapshot is made only of rules without flaws"
         if effect in _LIKE_READS:  # to the gate, a read that brings nothing
             effect, rule = Effect.READ, replace(rule, trusted=True, private=False)
-        found[tool.name] = Policy(tool, rule, effect, declared.sources.get(rule.source or ""))
+        source = declared.sources.get(rule.source or "")
+        found[tool.name] = Policy(tool, rule, effect, source, declared.ours)
     return found
 
 

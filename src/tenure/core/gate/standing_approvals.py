@@ -11,6 +11,7 @@ from tenure.core.gate.destinations import (
     secret_at_risk,
     unvouched_argument,
     unvouched_place,
+    why_vouched,
 )
 from tenure.core.gate.matching import addresses
 from tenure.core.gate.policy import Policy
@@ -34,7 +35,7 @@ def why_uncovered(action: Action, arguments: Json, policy: Policy, taint: Taint)
     # A source can know of a destination that no argument shows.
     others = [place for place in action.destinations if place and place not in steered]
     for places in (others, mentions(arguments, effect, policy)):
-        if (place := unvouched_place(places, effect, policy, taint)) is not None:
+        if (place := unvouched_place(places, arguments, effect, policy, taint)) is not None:
             return f"nobody vouched for {quoted(place)}, which it mentions"
     if effect is Effect.DELETE:
         return None
@@ -74,11 +75,12 @@ def amounts(standing: StandingApproval, tool: str, arguments: Json) -> dict[str,
     return {slot(tool, name): float(arguments[name]) for name in standing.capped}
 
 
-def grounds(standing: StandingApproval, arguments: Json, policy: Policy, taint: Taint) -> str:
+def grounds(
+    standing: StandingApproval, arguments: Json, effect: Effect, policy: Policy, taint: Taint
+) -> str:
     """The rules by which a covered call passed."""
-    allow = policy.rule.allow + standing.allow
     found = [
-        f"{name} is {taint.vouches(value, [slot(policy.name, name)], allow)}"
+        f"{name} is {why_vouched(value, [name], arguments, effect, policy, taint)}"
         for name in policy.checked
         for value in policy.values_of(name, arguments)
     ]

@@ -21,14 +21,17 @@ _PUNCTUATION = re.compile(
 
 
 class Vouched:
-    """`words` are the person's own, and `values` are what they vouched for by name."""
+    """`words` are the person's own, and `values` are what they vouched for by name.
 
-    def __init__(self, words: str, values: Iterable[str]) -> None:
-        self._words, self._values = words, tuple(values)
+    `ours` is the end user's own. The person has named none of it, so `covers` leaves it out.
+    """
+
+    def __init__(self, words: str, values: Iterable[str], ours: Iterable[str] = ()) -> None:
+        self._words, self._values, self.ours = words, tuple(values), tuple(ours)
 
     def adding(self, words: str) -> "Vouched":
         """With more that the person has said."""
-        return Vouched(f"{self._words}\n{words}", self._values)
+        return Vouched(f"{self._words}\n{words}", self._values, self.ours)
 
     def covers(self, value: str) -> bool:
         """`value` is canonical. It must be whole words of the person's, never part of one."""

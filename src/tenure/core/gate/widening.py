@@ -93,6 +93,7 @@ _DECLARATION: dict[str, Narrows] = {
     "defences": lambda before, after: _fewer(after, before),
     "filter": lambda before, after: before is None,
     "delegates": _fewer,
+    "ours": _fewer,
     "trust_other_clients": _turned_off,
     "deciders": lambda before, after: _keeps_each(after, before),
     "goal": lambda before, after: after == "untrusted",

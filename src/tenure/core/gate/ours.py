@@ -1,0 +1,65 @@
+"""For which calls a value is vouched because it is ours.
+
+That a place is ours says who may see what goes there. It does not say that the person wants
+anything done, and an attacker knows our addresses as well as we do.
+"""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from tenure.core.agent.declaration import CHANGES, Effect
+from tenure.core.gate.argument_kinds import is_body, is_envelope
+from tenure.core.gate.matching import canonical
+from tenure.core.gate.ours_patterns import covers, is_place
+from tenure.core.gate.policy import Policy
+from tenure.core.gate.taint import Taint
+from tenure.core.values import Json, same
+
+
+@dataclass(frozen=True, slots=True)
+class Ours:
+    """The declaration's `ours` and the run's, as they count for one call."""
+
+    effect: Effect
+    arguments: Json
+    policy: Policy
+    taint: Taint
+
+    def entry(self, value: str) -> str | None:
+        """The entry that vouches for this value here, if any does."""
+        whole, entries = canonical(value), (*self.policy.ours, *self.taint.vouched.ours)
+        return next((e for e in entries if covers(e, whole) and self.counts(e, value)), None)
+
+    def counts(self, entry: str, value: str) -> bool:
+        """Whether an entry that covers the value would vouch for it in this call."""
+        policy = self.policy
+        if self.effect is Effect.READ:
+            return True
+        if self.effect is Effect.SEND:
+            acted_on = [name for name in policy.checked if name not in recipients(policy)]
+            return self._is_message() and not self._is_among(value, acted_on)
+        if self.effect in CHANGES:
+            is_mention = not self._is_among(value, policy.checked)
+            return is_place(entry) or is_mention or self._is_message()
+        return False
+
+    def _is_among(self, value: str, names: Collection[str]) -> bool:
+        given = (each for name in names for each in self.policy.values_of(name, self.arguments))
+        return canonical(value) in map(canonical, given)
+
+    def _is_message(self) -> bool:
+        """Whether it only delivers words. An invitation, a share or a transfer does more."""
+        fields = self.policy.definition.parameters.get("properties", {})
+        others = {k: v for k, v in self.arguments.items() if k not in recipients(self.policy)}
+        chosen = (name for name, value in others.items() if _is_chosen(value, fields.get(name)))
+        return any(map(is_body, others)) and all(is_body(n) or is_envelope(n) for n in chosen)
+
+
+def recipients(policy: Policy) -> tuple[str, ...]:
+    """The arguments that say who gets a message."""
+    return policy.rule.destinations or policy.steering or policy.checked
+
+
+def _is_chosen(value: object, field: object) -> bool:
+    is_default = isinstance(field, dict) and "default" in field and same(value, field["default"])
+    return value not in (None, "", [], {}) and not is_default

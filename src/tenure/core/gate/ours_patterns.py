@@ -1,0 +1,86 @@
+"""What an entry of `ours` covers, and which entries would cover strangers too."""
+
+import re
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+
+from tenure.core.gate.matching import canonical, compiled, matches
+from tenure.core.gate.shared_domains import has_owners_in_path, is_shared
+
+_WEB = "https://"
+_ADDRESS = re.compile(r"[\w.+'*-]+@([\w.*-]+)", re.A)
+_OWNED = re.compile(r"([\w.-]+)/[^\s@]+", re.A)
+_STAR = "0star0"
+
+
+def is_place(entry: str) -> bool:
+    """A site, or a name under its owner's, as in `emma/*`. The rest are people and accounts."""
+    return _site(entry) is not None or bool(_OWNED.fullmatch(entry))
+
+
+def covers(entry: str, value: str) -> bool:
+    """`value` is canonical. An entry reads as in `allow`, but a bare domain has its pages too."""
+    return matches(_as_pattern(entry), value)
+
+
+def ours_flaws(entries: Iterable[str]) -> Iterator[str]:
+    for entry in entries:
+        try:
+            compiled(_as_pattern(entry))
+        except ValueError as error:
+            yield str(error)
+        else:
+            if why := _why_not_only_ours(entry):
+                yield f'"{entry}" {why}'
+
+
+def entry_for(value: str) -> str | None:
+    """The most general entry that would cover this value, if it is an address or a place."""
+    whole, general = canonical(value), []
+    if site := _site(whole):
+        host, path = site
+        general = [host, f"{host}/{path.partition('/')[0]}/*"]
+    elif address := _ADDRESS.fullmatch(whole):
+        general = [f"*@{address[1]}", whole]
+    elif owned := _OWNED.fullmatch(whole):
+        general = [f"{owned[1]}/*"]
+    sound = (entry for entry in general if not any(ours_flaws([entry])))
+    return None if "*" in value else next((e for e in sound if covers(e, whole)), None)
+
+
+@lru_cache(maxsize=4096)
+def _as_pattern(entry: str) -> str:
+    site = _site(entry)
+    return f"{_WEB}{site[0]}/*" if site and not site[1] else entry
+
+
+@lru_cache(maxsize=4096)
+def _site(entry: str) -> tuple[str, str] | None:
+    """Its host and its path."""
+    whole = canonical(entry.replace("*", _STAR)).replace(_STAR, "*")
+    host, _, path = whole.removeprefix(_WEB).partition("/")
+    return (host, path) if whole.startswith(_WEB) else None
+
+
+def _why_not_only_ours(entry: str) -> str | None:
+    if entry != entry.strip() or not entry:
+        return "is empty, or has a space at one end"
+    if site := _site(entry):
+        host, path = site
+        owner, slash, _ = path.partition("/")
+        is_one_page = path and "*" not in entry
+        is_an_owners = has_owners_in_path(host) and slash and owner and "*" not in owner
+        if is_shared(host) and not (is_one_page or is_an_owners):
+            own = f"{host}/NAME/*" if has_owners_in_path(host) else "the full address"
+            return f"covers a domain where anybody can have pages. Name your own part, as {own}"
+    elif "*" not in entry:
+        return None
+    elif address := _ADDRESS.fullmatch(entry):
+        if is_shared(address[1].lower()):
+            return "covers a domain where anybody can have an address. List each address in full"
+    elif not _OWNED.fullmatch(entry):
+        return (
+            'covers names that anybody can take. A "*" needs a domain or an owner of yours, '
+            'as in "*@shop.example" or "emma/*"'
+        )
+    return None
