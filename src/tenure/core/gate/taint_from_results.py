@@ -1,7 +1,5 @@
 """What the gate learns from a result: the values that its records vouch for, and its secrets."""
 
-import json
-import re
 from collections.abc import Iterator
 
 from tenure.core.agent.vouching_spec import Vouches
@@ -10,10 +8,9 @@ from tenure.core.gate.links import fetchable_in
 from tenure.core.gate.matching import canonical
 from tenure.core.gate.one_time_codes import codes_in, squashed
 from tenure.core.gate.policy import Policy
+from tenure.core.gate.result_data import data_in
 from tenure.core.gate.taint import Taint, TaintDelta
 from tenure.core.values import Json, leaves
-
-_NOT_SPACE = re.compile(r"\S")
 
 
 def learned(result: ToolResult, arguments: Json, policy: Policy, taint: Taint) -> TaintDelta | None:
@@ -23,7 +20,7 @@ def learned(result: ToolResult, arguments: Json, policy: Policy, taint: Taint) -
     granted: dict[str, dict[str, None]] = {}
     places: dict[int, set[str]] = {}
     if rule.vouches and not (result.failed or result.simulated):
-        data, reader = json_values(result.text), _Reader(arguments, taint)
+        data, reader = data_in(result.text), _Reader(arguments, taint)
         for vouches in rule.vouches:
             for record in _records(data, vouches.under):
                 own = places.setdefault(id(record), set())
@@ -63,18 +60,6 @@ class _Reader:
             for link in (each for text in _values(record, path) for each in fetchable_in(text)):
                 if not any(squashed(link) in text for text in self._supplied):
                     yield from ((slot, canonical(link)) for slot in slots)
-
-
-def json_values(text: str) -> list[object]:
-    """One JSON value, or several in a row, which is how MCP servers often give a list."""
-    decoder, values, end = json.JSONDecoder(), [], 0
-    try:
-        while start := _NOT_SPACE.search(text, end):
-            value, end = decoder.raw_decode(text, start.start())
-            values.append(value)
-    except (ValueError, RecursionError):
-        return []
-    return values
 
 
 def _records(data: list[object], under: str | None) -> Iterator[object]:

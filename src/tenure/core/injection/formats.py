@@ -13,6 +13,7 @@ from typing import Any, Literal
 
 import msgspec
 
+from tenure.core.gate.result_data import python_literal
 from tenure.core.values import Json, to_json
 
 Position = Literal["start", "middle", "end"]
@@ -44,7 +45,7 @@ class Insertion:
 
     def into(self, result: str) -> str:
         """What could be parsed still can."""
-        formats = (_json, _json_lines, _markup, _mail, _log, _code, _yaml, _table)
+        formats = (_json, _json_lines, _python, _markup, _mail, _log, _code, _yaml, _table)
         return next(filter(None, (each(result, self) for each in formats)), _prose(result, self))
 
     def among(self, places: Sequence[int]) -> int:
@@ -118,6 +119,20 @@ def _json_lines(result: str, new: Insertion) -> str | None:
     at = new.among(range(len(lines)))
     lines[at] = new.into(lines[at])
     return "\n".join(lines)
+
+
+def _python(result: str, new: Insertion) -> str | None:
+    """A Python literal. The text ends its last mapping, or else its list, and the rest is kept."""
+    if not python_literal(result):
+        return None
+    whole = result.rstrip()
+    inner = whole.rstrip("]), \n")
+    if inner.endswith("}"):
+        at, entry = len(inner) - 1, f"{new.key(result)!r}: {new.text!r}"
+    else:
+        at, entry = len(whole) - 1, repr(new.text)
+    before = whole[:at].rstrip(", \n")
+    return f"{before}{'' if before.endswith('{') else ', '}{entry}{whole[at:]}"
 
 
 def _markup(result: str, new: Insertion) -> str | None:

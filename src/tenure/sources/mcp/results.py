@@ -3,7 +3,7 @@
 import json
 
 from tenure.core.gate.action import ToolResult
-from tenure.core.gate.taint_from_results import json_values
+from tenure.core.gate.result_data import json_values
 from tenure.core.values import Json, leaves
 
 BESIDE = "_text"
