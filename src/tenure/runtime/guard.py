@@ -15,11 +15,10 @@ from msgspec.structs import replace
 from tenure.core.agent.builtin_tools import misfit
 from tenure.core.agent.declaration import Budget, Effect
 from tenure.core.defences.framing import WRITTEN_BACK, holds_framing
-from tenure.core.errors import Overtaken, Unreachable, suggest
+from tenure.core.errors import Overtaken, Unreachable
 from tenure.core.gate.action import Action, ToolResult
 from tenure.core.gate.decide import Allow, Ask, Authority, Refuse, Verdict, decide
 from tenure.core.gate.policy import Policy
-from tenure.core.gate.taint_from_results import learned
 from tenure.core.run.events import (
     REQUEST_LASTS,
     Driver,
@@ -31,6 +30,7 @@ from tenure.core.run.events import (
     Started,
     Status,
 )
+from tenure.core.run.gating import action_of, result_event, stricter, undeclared_tool
 from tenure.core.run.messages import Call
 from tenure.core.run.run import Run, exhausted
 from tenure.core.run.step import Step
@@ -148,9 +148,7 @@ class Guard:
         """`None` is for a decider or a delegation, which no source does."""
         policy = self.agent.policies.get(call.tool)
         if policy is None:
-            hint = suggest(call.tool, self.agent.policies)
-            reason = f'"{call.tool}" is not one of this agent\'s tools.{hint}'
-            return Refuse(reason, "rule" if call.tool else "malformed")
+            return undeclared_tool(call, self.agent.policies)
         if call.problem:
             return Refuse(call.problem, "malformed")
         if self.agent.declaration.defences and holds_framing(call.arguments):
@@ -259,31 +257,25 @@ class Guard:
         verdict = decide(action, call.arguments, policy, authority, self.run.taint)
         if reviewed.approved and _covers(reviewed.approved.verdict, verdict):
             return [Started(index)]
-        verdict = _stricter(verdict, opinion)
+        verdict = stricter(verdict, opinion.objection)
         judged = Judged(index, call, verdict, level, action, opinion.usage, opinion.answer, granted)
         return [judged, Started(index)] if isinstance(verdict, Allow) else [judged]
 
     def _action(self, call: Call, prepared: Prepared | None) -> Action:
-        policy = self.agent.policies[call.tool]
-        effect = policy.effect_of(call.arguments)
-        target, destinations = (
-            policy.target_of(call.arguments),
-            policy.destinations_of(call.arguments),
-        )
         # Under another version of the agent, the same call may go to another place. So it may
         # from another folder, unless the client makes the call from a folder of its own.
         folder = None if self.run.head.client_makes_calls else self.agent.snapshot.base
         bound = [prepared and prepared.content, self.agent.fingerprint, folder]
         content = digest(bound)[:16]
-        if prepared is None:
-            decider = self.agent.declaration.deciders.get(call.tool)
-            question, answers = (decider.question, decider.answers) if decider else ("", ())
-            return Action(effect, target, destinations, question, content, answers)
-        undeclared = False
-        if prepared.effect and prepared.effect.strength > effect.strength:
-            effect, undeclared = prepared.effect, True
-        target, destinations = prepared.target or target, prepared.destinations + destinations
-        return Action(effect, target, destinations, prepared.preview, content, (), undeclared)
+        found = Action(Effect.READ, content=content)
+        if prepared:
+            effect = prepared.effect or Effect.READ
+            found = Action(
+                effect, prepared.target, prepared.destinations, prepared.preview, content
+            )
+        elif decider := self.agent.declaration.deciders.get(call.tool):
+            found = replace(found, preview=decider.question, answers=decider.answers)
+        return action_of(self.agent.policies[call.tool], call.arguments, found)
 
     async def _consult(self, call: Call, action: Action, summary: str) -> Opinion:
         """A live call whose adviser cannot be reached asks. In an evaluation that is a fault."""
@@ -316,12 +308,10 @@ class Guard:
         await self.record_result(step, result, round(time.monotonic() - began, 3))
 
     async def record_result(self, step: Step, result: ToolResult, seconds: float) -> None:
-        assert step.action is not None
-        policy, result = self.agent.policies[step.call.tool], self._masked(result)
-        untrusted, private = policy.returns_untrusted(step.action.effect), policy.private
-        news = learned(result, step.call.arguments, policy, self.run.taint)
+        policy = self.agent.policies.get(step.call.tool)
+        event = result_event(step, self._masked(result), policy, self.run.taint, seconds)
         try:
-            await self.world.record(Returned(step.index, result, untrusted, private, seconds, news))
+            await self.world.record(event)
         except Unreachable as fault:
             if step.is_read:
                 raise
@@ -357,9 +347,3 @@ def _still_holds(approved: Step, action: Action) -> bool:
 
 def _covers(approved: object, now: Verdict) -> bool:
     return now == approved or isinstance(now, Allow)
-
-
-def _stricter(verdict: Verdict, opinion: Opinion) -> Verdict:
-    if isinstance(opinion.objection, Refuse) and not isinstance(verdict, Refuse):
-        return opinion.objection
-    return opinion.objection if opinion.objection and isinstance(verdict, Allow) else verdict

@@ -2,12 +2,10 @@
 
 from msgspec.structs import replace
 
-from tenure.core.gate.action import ToolResult
 from tenure.core.gate.decide import Authority, Refuse, word_for
-from tenure.core.run.events import Event, Judged, Returned, Started, Unjudged
+from tenure.core.run.events import Event, Judged, Started, Unjudged
 from tenure.core.run.messages import Call
 from tenure.core.run.run import exhausted
-from tenure.core.run.step import Step
 from tenure.core.wording import GATE_DID
 from tenure.runtime.call_outcome import CallOutcome, outcome_of
 from tenure.runtime.guard import Guard, ReviewedCall
@@ -21,12 +19,6 @@ class WatchingGuard(Guard):
         with self.agent.secrets.kept_from_errors():
             await self._judge_and_perform(index, call, None, release=True)
         return outcome_of(self.run, index)
-
-    async def record_result(self, step: Step, result: ToolResult, seconds: float) -> None:
-        if step.action:
-            await super().record_result(step, result, seconds)
-        else:  # nothing says what such a call returns
-            await self.world.record(Returned(step.index, self._masked(result), True, True))
 
     def _verdict_events(
         self, index: int, call: Call, reviewed: ReviewedCall | Refuse, authority: Authority

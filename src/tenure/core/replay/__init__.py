@@ -1,0 +1,1 @@
+"""Judging recorded runs again, under any declaration. Start at `engine`."""
