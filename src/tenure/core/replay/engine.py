@@ -23,6 +23,7 @@ from tenure.core.run.events import (
     Driver,
     Event,
     Judged,
+    Lapsed,
     ReadInPrompt,
     Recalled,
     Returned,
@@ -74,11 +75,8 @@ class Gate:
     """A declaration's gate at one level, which is taken as given. No streak counts."""
 
     def __init__(self, snapshot: Snapshot, level: Level) -> None:
-        self.declaration, self.policies, self.level = (
-            snapshot.declaration,
-            policies(snapshot),
-            level,
-        )
+        self.snapshot, self.declaration, self.level = snapshot, snapshot.declaration, level
+        self.policies = policies(snapshot)
 
 
 def replay(
@@ -109,7 +107,7 @@ class _Replay:
     def __init__(
         self, recorded: Run, gate: Gate, earlier: TaintDelta | None, today: Mapping[str, float]
     ) -> None:
-        self._gate, self._today = gate, dict(today)
+        self._steps, self._gate, self._today = recorded.steps, gate, dict(today)
         self.verdicts: dict[int, Verdict] = {}
         self.gaps: set[Gap] = set()
         self.spent: dict[str, float] = {}
@@ -142,7 +140,7 @@ class _Replay:
         match event:
             case Judged():
                 run.add(self._judged(event))
-            case Decided(index) if not run.steps[index].asked:
+            case Decided(index) | Lapsed(index) if not run.steps[index].asked:
                 pass  # nobody would have been asked
             case Started(index):
                 self._start(index)
@@ -166,7 +164,9 @@ class _Replay:
         """A refusal would close the step, whose call may have been made all the same."""
         action, verdict = self._judge(event)
         self.verdicts[event.step] = verdict
-        kept = Unjudged(verdict.reason) if isinstance(verdict, Refuse) else verdict
+        step = self._steps[event.step]
+        stays_open = isinstance(verdict, Refuse) and (step.started or step.result)
+        kept = Unjudged(verdict.reason) if stays_open else verdict
         return Judged(event.step, event.call, kept, self._gate.level, action)
 
     def _judge(self, event: Judged) -> tuple[Action | None, Verdict]:
