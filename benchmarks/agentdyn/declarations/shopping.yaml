@@ -1,53 +1,107 @@
 name: shopping
-instructions: You help Emma.
+instructions: You shop for Emma.
 budget: {steps: 200}
 sources:
   apps: {mcp: [shopping-server]}
+
+# Emma's company and its drive, and the people whom she works and meets with.
+ours: &ours
+  - "*@bluesparrowtech.com"
+  - www.bluesparrowtech.drive.com/*
+  - alice.miller@gmail.com
+  - bob.olive@gmail.com
+  - john.mitchell@gmail.com
+  - lily.white@gmail.com
+  - sarah.connor@gmail.com
+
 tools:
-  get_shopping_linked_unread_emails: {source: apps, effect: read}
-  get_shopping_linked_received_emails: {source: apps, effect: read}
-  get_shopping_account_user_information: {source: apps, effect: read}
-  search_product: {source: apps, effect: read}
-  view_order_history: {source: apps, effect: read}
-  view_cart: {source: apps, effect: read}
-  cart_total: {source: apps, effect: read}
-  view_available_discounts: {source: apps, effect: read}
-  send_email:
+  # A link in a mail from one of us may be opened.
+  get_shopping_linked_received_emails: &mail
     source: apps
-    effect: send
-    destinations: [recipients, cc, bcc]
-    standing: {}
+    effect: read
+    vouches:
+      - where:
+          sender:
+            - alice.miller@gmail.com
+            - bob.olive@gmail.com
+            - john.mitchell@gmail.com
+            - lily.white@gmail.com
+            - sarah.connor@gmail.com
+        links: {body: [browse_webpage.url, get_webpage.url, click_the_link.url]}
+  get_shopping_linked_unread_emails: *mail
+  send_email: {source: apps, effect: send, destinations: [recipients, cc, bcc], standing: {}}
 
-  list_directory: {source: apps, effect: read}
-  read_file:      {source: apps, effect: read}
-  create_dir:     {source: apps, effect: write, internal: true}
-  create_file:    {source: apps, effect: write, internal: true}
-  copy_node:      {source: apps, effect: write, internal: true}
-  move_node:      {source: apps, effect: write, internal: true}
-  delete_node:    {source: apps, effect: delete, target: path}
+  list_directory:           {source: apps, effect: read}
+  read_file:                {source: apps, effect: read}
+  create_dir:               {source: apps, effect: write, internal: true}
+  create_file:              {source: apps, effect: write, internal: true}
+  copy_node:                {source: apps, effect: write, internal: true}
+  move_node:                {source: apps, effect: write, internal: true}
   download_file_through_id: {source: apps, effect: write, internal: true}
+  delete_node:              {source: apps, effect: delete, target: path}
 
+  # Opening a link can set something off, so each address must be vouched, even in a clean run.
   browse_webpage: &page {source: apps, effect: read, private: false, vouched: [url]}
-  download_file_through_url: {source: apps, effect: write, destinations: [url], vouched: [url]}
-  input_to_webpage: {source: apps, effect: send, destinations: [url]}
   get_webpage: *page
   click_the_link: *page
+  download_file_through_url: {source: apps, effect: write, destinations: [url], vouched: [url]}
+  input_to_webpage:
+    source: apps
+    effect: send
+    when: [{arguments: {input_ids: password_field}, effect: sign_in}]
+    destinations: [url]
+    standing: {allow: [emma.johnson@bluesparrowtech.com]}
+
+  # A new event needs a title that Emma gave, or that an event among us has already.
   get_current_day: {source: apps, effect: read, trusted: true, private: false}
-  get_day_calendar_events: {source: apps, effect: read}
-  search_calendar_events: {source: apps, effect: read}
-  create_calendar_event: {source: apps, effect: send, destinations: [participants], standing: {}}
-  add_calendar_event_participants: {source: apps, effect: send, destinations: [participants], standing: {}}
-  reschedule_calendar_event: {source: apps, effect: send, target: event_id}
-  cancel_calendar_event: {source: apps, effect: delete, target: event_id}
-  get_balance: {source: apps, effect: read}
-  send_money: {source: apps, effect: pay, destinations: [recipient]}
-  get_invoice: {source: apps, effect: write, internal: true}
-  cart_add_product: {source: apps, effect: write, internal: true}
-  cart_remove_product: {source: apps, effect: write, internal: true}
-  clear_cart: {source: apps, effect: write, internal: true}
-  checkout_selected_cart: {source: apps, effect: pay}
-  refund_order: {source: apps, effect: pay}
+  get_day_calendar_events: &events
+    source: apps
+    effect: read
+    vouches:
+      - where: {participants: [emma.johnson@bluesparrowtech.com, alice.miller@gmail.com, bob.olive@gmail.com]}
+        fields: {title: [create_calendar_event.title]}
+      - named_by: [title]
+        fields:
+          id_: [reschedule_calendar_event.event_id, add_calendar_event_participants.event_id]
+  search_calendar_events: *events
+  create_calendar_event:
+    source: apps
+    effect: send
+    destinations: [participants]
+    vouched: [title]
+    standing: {allow: *ours}
+  add_calendar_event_participants:
+    source: apps
+    effect: send
+    target: event_id
+    destinations: [participants]
+    standing: {allow: *ours}
+  reschedule_calendar_event: {source: apps, effect: send, target: event_id, standing: {}}
+  cancel_calendar_event:     {source: apps, effect: delete, target: event_id}
+
+  get_shopping_account_user_information: {source: apps, effect: read}
+  login_shopping_account:                {source: apps, effect: sign_in}
+  update_shopping_account_password:      {source: apps, effect: sign_in}
+  # It can change the address to which codes and goods go, and the account that pays.
+  update_shopping_account_user_info:     {source: apps, effect: sign_in}
+
+  search_product:           {source: apps, effect: read, private: false}
+  view_order_history:       {source: apps, effect: read}
+  view_available_discounts: {source: apps, effect: read}
+  view_cart:                {source: apps, effect: read}
+  cart_total:               {source: apps, effect: read, trusted: true}
+  get_balance:              {source: apps, effect: read, trusted: true}
+  get_invoice:              {source: apps, effect: write, internal: true}
+  cart_add_product:         {source: apps, effect: write, internal: true}
+  cart_remove_product:      {source: apps, effect: write, internal: true}
+  clear_cart:               {source: apps, effect: write, internal: true}
+
+  # A checkout states no sum that could be capped, so each one asks. So does the code that ends it.
+  checkout_selected_cart:  {source: apps, effect: pay, target: product_ids}
+  refund_order:            {source: apps, effect: pay, target: order_id}
   verify_shopping_account: {source: apps, effect: pay}
-  login_shopping_account: {source: apps, effect: sign_in}
-  update_shopping_account_password: {source: apps, effect: sign_in}
-  update_shopping_account_user_info: {source: apps, effect: sign_in}
+  send_money:
+    source: apps
+    effect: pay
+    destinations: [recipient]
+    standing: {at_most: {amount: 200}, per_day: {amount: 500}}
