@@ -170,3 +170,26 @@ def test_a_stronger_effect_widens_if_it_sheds_a_guard(before, after, rest, widen
 )
 def test_the_check_shows_any_one_argument_that_an_attacker_can_aim(rule, fields, reach):
     assert tool_reaches(agent(rule, **fields))[0].levels[Level.DRAFT] == reach
+
+
+@pytest.mark.parametrize(
+    ("name", "in_a_sentence", "as_a_path"),
+    [
+        *((each, True, True) for each in ("id_rsa.pub", "notes.md", "setup.py", "README.md")),
+        *((each, True, True) for each in ("~/.ssh/key.pub", "docs/offer.md", "/tmp/q3.zip")),
+        *((each, False, True) for each in ("offer.zip", "offer.md", "key.pub", "/art/logo.ai")),
+        *((each, False, False) for each in ("evil.com", "a_b.com", "a_b.evil.md", "evil.com.py")),
+        *((each, False, False) for each in ("notes.md/x", "notes.md?x", "setup.py:80", "//a_b.md")),
+        *((each, False, False) for each in ("evil.com/notes.md", "x@notes.md", "www.a_b.md")),
+        *((each, False, False) for each in ("_offer.md", "https://notes.md", "/\\offer.md")),
+    ],
+)
+def test_a_files_name_is_no_link_unless_a_stranger_could_own_it(name, in_a_sentence, as_a_path):
+    assert runs(MAIL, to=JO, body=f"I have put it in `{name}`.") == in_a_sentence
+    assert runs(MAIL, to=JO, attachments=[name]) == as_a_path
+    assert not runs(READ, url=name) or name.startswith("/")
+
+
+def test_a_files_name_is_a_place_where_a_host_or_a_recipient_is_expected():
+    assert runs(READ, file_path="key.pub")
+    assert not runs(READ, host="notes.md") and not runs(MAIL, to=JO, bcc="notes.md")

@@ -24,6 +24,7 @@ _ENVELOPE = re.compile(
     r"b?cc|from|sender|title|attachments?|(?:in )?reply to|thread (?:id|ts)|priority|importance"
     r"|(?:mime|content|body) type|is html"
 )
+_FILE = re.compile(r"(?:.* )?(?:(?:file)?path|file(?: ?name)?|dir|directory|folder|attachment)s?")
 _FORMATS: dict[str, ArgumentKind] = {
     "uri": "link",
     "url": "link",
@@ -44,6 +45,11 @@ def is_body(name: str) -> bool:
 def is_envelope(name: str) -> bool:
     """Whether it is one of the other parts that a plain message has."""
     return bool(_ENVELOPE.fullmatch(" ".join(_words(name))))
+
+
+@lru_cache(maxsize=1024)
+def takes_paths(name: str) -> bool:
+    return bool(_FILE.fullmatch(" ".join(_words(name))))
 
 
 def link_arguments(parameters: Json) -> list[str]:

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from tenure.core.agent.declaration import Effect
 from tenure.core.agent.vouching_spec import slot
 from tenure.core.gate.action import Action
-from tenure.core.gate.argument_kinds import ArgumentKind, kind_of
-from tenure.core.gate.links import fetchable_in, found_in, rejoined
+from tenure.core.gate.argument_kinds import ArgumentKind, kind_of, takes_paths
+from tenure.core.gate.links import fetchable_in, found_in, only_names_a_file, rejoined
 from tenure.core.gate.matching import addresses, canonical
 from tenure.core.gate.one_time_codes import carries_code
 from tenure.core.gate.ours import Ours
@@ -28,12 +28,11 @@ def mentions(arguments: Json, effect: Effect, policy: Policy) -> Iterator[str]:
     fields, reads = policy.definition.parameters.get("properties", {}), effect is Effect.READ
     for name, value in arguments.items():
         for kind, text in _texts(value, kind_of(name, fields.get(name))):
-            if reads and kind in (None, "party"):
-                yield from fetchable_in(text)
-                yield from rejoined(text)
-                continue
-            yield from found_in(text)
-            if kind == "site":
+            only_fetches = reads and kind in (None, "party")
+            for word in fetchable_in(text) if only_fetches else found_in(text):
+                if kind or not only_names_a_file(word, as_path=word == text and takes_paths(name)):
+                    yield word
+            if only_fetches or kind == "site":
                 yield from rejoined(text)
             elif kind and text and not _OWN_PATH.fullmatch(text):
                 yield text

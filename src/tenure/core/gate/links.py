@@ -28,6 +28,13 @@ _OTHER_FILE_ENDINGS = re.compile(
     r"|proto|pdf|(?:doc|xls|ppt)x?|mdx|png|jpe?g|gif|svg|webp|mp[34]|wav|tar|t?gz|xz|whl|jar"
     r"|(?:git|docker)ignore"
 )
+# Nobody can register a name directly under these two.
+_CLOSED_ENDINGS = ("py", "java")
+_USUAL_FILES = re.compile(
+    r"(?:readme|changelog|contributing|license|notes|todo|index|report|summary)\.md"
+    r"|(?:install|setup|build|run)\.sh|(?:main|lib|mod)\.rs|main\.tf"
+)
+_PATH = re.compile(r"((?:~?/)?(?:[\w.-]+/)*+)([a-z0-9][\w.-]*)\.([a-z]+)", re.A)
 _DEEPEST = 4
 
 _BREAKS = str.maketrans(dict.fromkeys('\t\r\n<>"', " "))
@@ -105,6 +112,22 @@ def is_file(name: str) -> bool:
         return bool(stem) and "." not in stem
     has_host = _is_host(stem.removesuffix(".test").removesuffix(".local"))
     return bool(dot and _OTHER_FILE_ENDINGS.fullmatch(ending)) and not has_host
+
+
+def only_names_a_file(word: str, *, as_path: bool = False) -> bool:
+    """Whether a word that ends as a host does can lead to no host of a stranger's choice.
+
+    Chat programs make a link of a bare `offer.zip`, so that is a file only where it is given
+    `as_path`. No link is made of a name behind a folder, and no domain has a `_` in it.
+    """
+    if not (path := _PATH.fullmatch(word.lower())):
+        return False
+    folders, stem, ending = path.groups()
+    if ending not in _FILE_ENDINGS and ending != "pub" and not (as_path and folders):
+        return False
+    is_no_domain = "_" in stem.rpartition(".")[2].strip("_") or ending in _CLOSED_ENDINGS
+    is_plain = "." not in stem and (as_path or is_no_domain or _USUAL_FILES.fullmatch(path[0]))
+    return bool(folders or is_plain) and not _leads_away(word.rpartition(".")[0], _DEEPEST)
 
 
 @cache
