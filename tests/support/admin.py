@@ -15,9 +15,15 @@ from tenure.app.context import local
 from tenure.app.tasks import launcher
 from tenure.core.roles import Role
 from tenure.runtime.loopback import listen
+from tenure.sources.browser.chromium import DISABLE_FEATURES
 
 PASSWORD = "a long enough password"
 CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser"))), None)
+
+
+def launch(playwright):
+    assert CHROMIUM, "this test needs Chromium on PATH"
+    return playwright.chromium.launch(executable_path=CHROMIUM, args=[DISABLE_FEATURES])
 
 
 class Admin:

@@ -6,7 +6,7 @@ import threading
 from contextlib import contextmanager
 
 from playwright.sync_api import sync_playwright
-from support.admin import CHROMIUM, Admin
+from support.admin import Admin, launch
 
 from tenure.app.auth import agent_keys
 from tenure.service.server import serving
@@ -35,7 +35,7 @@ class Service(Admin):
     def approve_in_chromium(self, request):
         """Gives the text of the page that follows."""
         with sync_playwright() as playwright:
-            page = playwright.chromium.launch(executable_path=CHROMIUM).new_page()
+            page = launch(playwright).new_page()
             page.goto(self.link())
             page.goto(f"{self.url}/approvals/{request}")
             with page.expect_navigation():

@@ -5,16 +5,19 @@ import re
 import sqlite3
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import URL, Engine, create_engine, event
+from sqlalchemy import URL, Dialect, Engine, NullPool, QueuePool, create_engine
+from sqlalchemy.util import LRUCache
 
 from tenure.core.errors import BadInput
 
 DATABASE_URL = "TENURE_DATABASE_URL"
 _LOCK_WAIT = 60
 _WRITERS_LOCK = int.from_bytes(b"tenure")
+_COMPILED: LRUCache[Any, Any] = LRUCache(1000)
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,23 +30,33 @@ class Database:
     write: str
 
 
-def sqlite(path: Path) -> Database:
-    engine = create_engine(
-        URL.create("sqlite", database=str(path)),
-        connect_args={"timeout": _LOCK_WAIT, "isolation_level": None},
-        max_overflow=-1,
-        pool_use_lifo=True,  # a connection's cache of pages is lost when another one writes
-    )
+@cache
+def _sqlite_dialect() -> Dialect:
+    """SQLAlchemy reuses a compiled statement only with the dialect that compiled it."""
+    engine = create_engine("sqlite://", poolclass=NullPool)
+    engine.connect().close()  # at which a dialect learns what this SQLite can do
+    return engine.dialect
 
-    @event.listens_for(engine, "connect")
-    def configure(connection: sqlite3.Connection, _: Any) -> None:
+
+def sqlite(path: Path) -> Database:
+    file = path.absolute()
+
+    def connect() -> Any:
+        connection = sqlite3.connect(
+            file, timeout=_LOCK_WAIT, isolation_level=None, check_same_thread=False
+        )
         # Switching does not wait for a lock. It lasts, so whoever holds the lock has done it.
         with suppress(sqlite3.OperationalError):
             connection.execute("PRAGMA journal_mode = WAL")
         # FULL, because a power cut must not undo the record that a payment was started.
         connection.execute("PRAGMA synchronous = FULL")
         connection.execute("PRAGMA foreign_keys = ON")
+        return connection
 
+    dialect, url = _sqlite_dialect(), URL.create("sqlite", database=str(file))
+    # The latest connection first, since its cache of pages is lost when another one writes.
+    pool = QueuePool(connect, max_overflow=-1, use_lifo=True, dialect=dialect)
+    engine = Engine(pool, dialect, url, execution_options={"compiled_cache": _COMPILED})
     return Database(engine, str(path.parent), "BEGIN", "BEGIN IMMEDIATE")
 
 

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect, sync_playwright
-from support.admin import CHROMIUM, PASSWORD
+from support.admin import PASSWORD, launch
 from support.project import EDIT, NAME
 from support.scripts import careful, in_turn, obedient
 from support.server import call, say
@@ -22,13 +22,12 @@ expect.set_options(timeout=60_000)
 
 @pytest.fixture
 def chromium(monkeypatch):
-    assert CHROMIUM, "these tests need Chromium on PATH"
     with sync_playwright() as playwright, ThreadPoolExecutor(1) as aside:
         # Playwright keeps an event loop in this thread, and a command starts one of its own.
         monkeypatch.setattr(
             cli, "run", lambda given, run=cli.run: aside.submit(run, given).result()
         )
-        yield playwright.chromium.launch(executable_path=CHROMIUM)
+        yield launch(playwright)
 
 
 class Person:

@@ -12,12 +12,15 @@ import pytest
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
+from playwright.sync_api import sync_playwright
+from support.admin import CHROMIUM
 from support.site import Site
 from yarl import URL
 
 from tenure.core.agent.browser_spec import BrowserSpec, Login
 from tenure.core.errors import BadInput, Unreachable
 from tenure.sources import browser
+from tenure.sources.browser.chromium import DISABLE_FEATURES
 from tenure.sources.browser.credentials import Credentials, is_private_line
 from tenure.sources.pages.drafts import MemoryDrafts
 from tenure.sources.protocol import Scope
@@ -156,3 +159,12 @@ def test_https_is_guarded_as_http_is(tmp_path):
     assert (done.returncode, done.stderr) == (0, "")
     assert f"not sent: POST {shop.url('/orders/7/star')}" in done.stdout
     assert "Starred" in done.stdout and len(shop.writes) == 1
+
+
+def test_every_feature_that_playwright_disables_stays_disabled():
+    with sync_playwright() as playwright:
+        plain = playwright.chromium.launch(executable_path=CHROMIUM, args=["--enable-automation"])
+        given = plain.new_browser_cdp_session().send("Browser.getBrowserCommandLine")["arguments"]
+    switch, _, ours = DISABLE_FEATURES.partition("=")
+    [theirs] = [each.partition("=")[2] for each in given if each.startswith(switch)]
+    assert set(theirs.split(",")) < set(ours.split(","))
