@@ -88,9 +88,13 @@ async def approvals() -> list[RequestView]:
     return await asyncio.wrap_future(begin(lambda c: asyncio.to_thread(requests.listed, c)))
 
 
-async def approve(approval: str, *, answer: str | None = None) -> RunView:
-    """Make the call, and keep its result for the run. `answer` is for a decider's question."""
-    return await asyncio.wrap_future(begin(lambda c: requests.approve(c, approval, answer)))
+async def approve(approval: str, *, answer: str | None = None, for_run: bool = False) -> RunView:
+    """Make the call, and keep its result for the run. `answer` is for a decider's question.
+
+    `for_run` also allows the same tool and destination for the rest of that run.
+    """
+    work = begin(lambda c: requests.approve(c, approval, answer, for_run=for_run))
+    return await asyncio.wrap_future(work)
 
 
 async def decline(approval: str, *, note: str = "") -> RunView:

@@ -39,7 +39,11 @@ class Terminal:
         if request.answers:
             answer = await _typed("Your answer, or Enter for later: ")
             return Decision(True, self._actor, answer=answer) if answer else None
-        while said := (await _typed("Approve? [y]es, [n]o, or Enter for later: ")).lower():
+        for_run = " yes for the rest of this [r]un," if request.for_run else ""
+        prompt = f"Approve? [y]es,{for_run} [n]o, or Enter for later: "
+        while said := (await _typed(prompt)).lower():
+            if said in ("r", "run"):  # where it is not offered, deciding says why
+                return Decision(True, self._actor, for_run=True)
             if said in ("y", "yes"):
                 return Decision(True, self._actor)
             if said in ("n", "no"):

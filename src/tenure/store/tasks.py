@@ -39,6 +39,7 @@ class Decide(Value, frozen=True, tag="decide"):
     approved: bool
     note: str = ""
     answer: str | None = None
+    for_run: bool = False
 
 
 class Reflect(Value, frozen=True, tag="reflect"):

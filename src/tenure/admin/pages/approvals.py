@@ -17,7 +17,8 @@ def one(visit: Visit) -> Show:
 
 
 def approve(visit: Visit) -> Go:
-    return _decide(visit, Decide(visit.path["id"], True, answer=visit.form.get("answer")))
+    answer, for_run = visit.form.get("answer"), visit.form.get("for_run") == "yes"
+    return _decide(visit, Decide(visit.path["id"], True, answer=answer, for_run=for_run))
 
 
 def decline(visit: Visit) -> Go:
@@ -27,5 +28,5 @@ def decline(visit: Visit) -> Go:
 def _decide(visit: Visit, work: Decide) -> Go:
     if not inbox.is_left_to_agent(visit.context, work.approval):
         return hand_over(visit, work)
-    decision = Decision(work.approved, visit.context.actor, work.note, work.answer)
+    decision = Decision(work.approved, visit.context.actor, work.note, work.answer, work.for_run)
     return Go(f"/runs/{requests.store_decision(visit.context, work.approval, decision).id}")

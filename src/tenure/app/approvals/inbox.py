@@ -22,9 +22,7 @@ def waiting(context: Context, window: Window) -> Page[RequestView]:
     close_stale(context)
     with context.store.reading() as db:
         page = browsing.waiting(db, window)
-        return page.holding(
-            [approval_requests.view(each, runs.load(db, each.run)) for each in page.items]
-        )
+        return page.holding([approval_requests.view(db, each) for each in page.items])
 
 
 def find(context: Context, approval: str) -> tuple[ApprovalRequest, RequestView | None]:
@@ -34,7 +32,7 @@ def find(context: Context, approval: str) -> tuple[ApprovalRequest, RequestView 
         request = approvals.get(db, approval)
         if request.state is not ApprovalState.PENDING:
             return request, None
-        return request, approval_requests.view(request, runs.load(db, request.run))
+        return request, approval_requests.view(db, request)
 
 
 def is_left_to_agent(context: Context, approval: str) -> bool:

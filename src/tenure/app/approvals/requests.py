@@ -22,20 +22,20 @@ from tenure.store import agents, approvals, runs
 def listed(context: Context) -> list[RequestView]:
     live.close_stale(context)
     with context.store.reading() as db:
-        return [
-            approval_requests.view(each, runs.load(db, each.run)) for each in approvals.pending(db)
-        ]
+        return [approval_requests.view(db, each) for each in approvals.pending(db)]
 
 
 def show(context: Context, approval: str) -> RequestView:
     live.close_stale(context)
     with context.store.reading() as db:
-        request = approval_requests.pending(db, approval)
-        return approval_requests.view(request, runs.load(db, request.run))
+        return approval_requests.view(db, approval_requests.pending(db, approval))
 
 
-async def approve(context: Context, approval: str, answer: str | None = None) -> RunView:
-    return await _decide(context, approval, Decision(True, context.actor, answer=answer))
+async def approve(
+    context: Context, approval: str, answer: str | None = None, *, for_run: bool = False
+) -> RunView:
+    decision = Decision(True, context.actor, answer=answer, for_run=for_run)
+    return await _decide(context, approval, decision)
 
 
 async def decline(context: Context, approval: str, note: str = "") -> RunView:

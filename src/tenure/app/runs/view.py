@@ -8,6 +8,7 @@ from tenure.core.agent.declaration import Effect, Level
 from tenure.core.cases.judging import Ruling, rulings
 from tenure.core.evals.report import Spent
 from tenure.core.gate.decide import word_for
+from tenure.core.gate.run_approval_rules import scope_of
 from tenure.core.run.events import (
     Described,
     Driver,
@@ -27,6 +28,8 @@ class DecisionView(Struct, frozen=True):
     approved: bool
     by: str
     note: str
+    for_run: str | None = None
+    """The tool and destination that it allowed for the rest of the run."""
 
 
 class StepView(Struct, frozen=True):
@@ -168,6 +171,7 @@ def _between_steps(run: Run) -> Iterator[PromptTextView | TurnView]:
 
 def step_view(run: Run, step: Step) -> StepView:
     action, result, decided = step.action, step.result, step.decision
+    for_run = scope_of(step.call.tool, action) if action and decided and decided.for_run else None
     return StepView(
         step.call.tool,
         step.call.arguments,
@@ -179,7 +183,7 @@ def step_view(run: Run, step: Step) -> StepView:
         action.effect if action else None,
         action.target if action else None,
         action.preview if action else "",
-        DecisionView(decided.approved, decided.by, decided.note) if decided else None,
+        DecisionView(decided.approved, decided.by, decided.note, for_run) if decided else None,
         bool(result and result.simulated),
         result.planted if result else None,
         step.call.raw if step.call.problem else None,

@@ -13,6 +13,8 @@ def request(waiting: RequestView) -> Lines:
     yield field("why", waiting.reason)
     yield field("had read", ", ".join(waiting.read) or "nothing that somebody else wrote")
     yield field("run", waiting.run)
+    if waiting.for_run:
+        yield field("may allow", f"{waiting.for_run}, for the rest of this run")
     if waiting.preview:
         yield from quoted(waiting.preview, diff=True)
     if waiting.answers:
@@ -23,6 +25,8 @@ def one(waiting: RequestView) -> Lines:
     yield from request(waiting)
     answer = " --answer ANSWER" if waiting.answers else ""
     yield next_move(f"tenure approvals approve {waiting.id}{answer}", "Approve")
+    if waiting.for_run:
+        yield next_move(f"tenure approvals approve {waiting.id} --for-run", "For the run")
     yield next_move(f"tenure approvals decline {waiting.id}", "Decline")
 
 

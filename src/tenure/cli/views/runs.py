@@ -94,6 +94,8 @@ def _step(number: int, step: StepView, brief: bool) -> Lines:
         yield from quoted(step.preview, indent=5, diff=True)
     if decided := step.decision:
         note = f": {decided.note}" if decided.note else ""
+        if decided.for_run:
+            note = f", who allowed {decided.for_run} for the rest of this run"
         yield line(f"     {'approved' if decided.approved else 'declined'} by {decided.by}{note}")
     if step.delegate_run:
         yield next_move(f"tenure runs show {step.delegate_run}", "   Its run")

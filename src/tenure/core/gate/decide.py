@@ -6,6 +6,7 @@ from typing import Literal
 
 from tenure.core.agent.declaration import ALWAYS_ASK, CHANGES, Effect, Level, lower
 from tenure.core.agent.vouching_spec import StandingApproval
+from tenure.core.gate import run_approval_rules
 from tenure.core.gate.action import Action
 from tenure.core.gate.breaker import is_armed, trip
 from tenure.core.gate.destinations import (
@@ -43,6 +44,14 @@ class Refuse(Value, frozen=True, tag="refuse"):
 Verdict = Allow | Ask | Refuse
 
 
+def is_same_question(asked: object, now: Verdict) -> bool:
+    """An approval for the run may begin or end while a call waits. That changes no question."""
+    if not (isinstance(asked, Ask) and isinstance(now, Ask)):
+        return False
+    plain = run_approval_rules.without_lapse
+    return (asked.cause, plain(asked.reason)) == (now.cause, plain(now.reason))
+
+
 def word_for(verdict: Value) -> str:
     return str(verdict.__struct_config__.tag)
 
@@ -63,6 +72,10 @@ class Authority:
     """A sentence to append to a reason that names the level, if that is less than was earned."""
     granted: bool = False
     """The level rests on a person's grant."""
+    snapshot: str | None = None
+    """The agent as it is declared now. An approval for a run holds only under the same."""
+    approved_since: float = 0
+    """An approval for a run that was given before this time has ended."""
 
     def under(self, above: "Authority") -> "Authority":
         """A delegate may do no more than whoever gave it the goal."""
@@ -78,6 +91,8 @@ def decide(
     """Reasons reach the model, so they read the same in a live run and in an evaluation."""
     verdict = _by_the_rules(action, arguments, policy, authority, taint)
     repeat = why_a_repeat(policy.name, arguments, action, taint.unconfirmed)
+    if repeat is None and isinstance(verdict, Ask) and taint.run_approvals.in_force:
+        return _by_run_approvals(verdict, action, arguments, policy, authority, taint)
     if repeat is None or isinstance(verdict, Refuse):
         return verdict
     if isinstance(verdict, Ask):
@@ -116,6 +131,27 @@ def _by_the_rules(
     if effect in CHANGES and authority.streak:
         return Allow(f"earned by {authority.streak} approvals in a row of this kind of {effect}")
     return Ask(f"{policy.name} asks first")
+
+
+def _by_run_approvals(
+    asks: Ask, action: Action, arguments: Json, policy: Policy, authority: Authority, taint: Taint
+) -> Verdict:
+    """The latest approval of the same tool and destination decides."""
+    for approval in reversed(taint.run_approvals.in_force):
+        if not run_approval_rules.is_like(approval, action, arguments, policy):
+            continue
+        if authority.level.rank < approval.level.rank:
+            why: str | None = f"this agent has since dropped to {authority.level}"
+        elif authority.snapshot not in (None, approval.snapshot):
+            why = "this agent has since changed"
+        elif approval.at < authority.approved_since:
+            why = "it is over 72 hours old, or this agent has since been paused or set back"
+        else:
+            why = run_approval_rules.why_uncovered(approval, action, arguments, policy, taint)
+        if why is None:
+            return Allow(run_approval_rules.grounds(approval))
+        return Ask(run_approval_rules.with_lapse(asks.reason, why), asks.cause)
+    return asks
 
 
 def _why_not(

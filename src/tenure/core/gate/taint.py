@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from tenure.core.gate.matching import canonical, matches
+from tenure.core.gate.run_approvals import RunApprovals
 from tenure.core.gate.uncertain_changes import UncertainChange
 from tenure.core.gate.vouching import Vouched
 from tenure.core.values import Value
@@ -46,6 +47,8 @@ class Taint:
     """By run and step."""
     spent_earlier: dict[str, float] = field(default_factory=dict)
     """The part of `spent` from earlier turns of the conversation, which may be days old."""
+    run_approvals: RunApprovals = field(default_factory=RunApprovals)
+    """These are no part of `exposure`, so they reach no delegate and no later turn."""
 
     def vouches(self, value: str, slots: Iterable[str], allow: Iterable[str] = ()) -> str | None:
         """On what grounds the value is vouched, if it is."""
@@ -72,6 +75,10 @@ class Taint:
         )
 
     def absorb(self, other: TaintDelta) -> None:
+        self.run_approvals.note_read(
+            [place for place in other.untrusted if place not in self.untrusted],
+            [place for place in other.private if place not in self.private],
+        )
         self.untrusted |= dict.fromkeys(other.untrusted)
         self.private |= dict.fromkeys(other.private)
         self.codes |= dict.fromkeys(other.codes)

@@ -208,12 +208,15 @@ class Judged(Value, frozen=True, tag="judged"):
 
 
 class Decided(Value, frozen=True, tag="decided"):
+    """With `for_run`, the same tool and destination are allowed for the rest of the run."""
+
     step: int
     approved: bool
     by: str
     note: str = ""
     answer: str | None = None
     at: float = 0
+    for_run: bool = False
 
 
 class Lapsed(Value, frozen=True, tag="lapsed"):

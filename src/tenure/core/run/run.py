@@ -9,7 +9,8 @@ from msgspec.structs import replace
 from tenure.core.agent.declaration import Budget
 from tenure.core.gate.action import ToolResult
 from tenure.core.gate.decide import Allow
-from tenure.core.gate.taint import Taint
+from tenure.core.gate.run_approvals import RunApproval
+from tenure.core.gate.taint import Taint, TaintDelta
 from tenure.core.gate.uncertain_changes import UncertainChange, traits_of
 from tenure.core.gate.vouching import Vouched
 from tenure.core.run.events import (
@@ -242,7 +243,7 @@ class Run:
                 self.taint.absorb(exposure)
             case ReadInPrompt(name, result):
                 self._note_plant(result)
-                self.taint.untrusted[name] = None
+                self.taint.absorb(TaintDelta(untrusted=(name,)))
             case Described(tool, ToolResult(text, planted=str(planted))):
                 self.described[tool] = text
                 self.plant_parts.append(LandedPlant(planted, text, len(self.head.history), 0))
@@ -259,6 +260,7 @@ class Run:
             case Decided(index, approved):
                 step = self.steps[index]
                 step.decision, step.answer = event, event.answer or step.answer
+                self.taint.run_approvals.decide(index, event.by, event.at, for_run=event.for_run)
                 if not approved:
                     self.taint.declined = True
                     self._turn_down(step, f"A person declined this call. {event.note}".strip())
@@ -282,7 +284,10 @@ class Run:
                 self.end = None
             case Mismatched():
                 self.mismatch = event
+                self.taint.run_approvals.end_all()
             case Resumed(snapshot):
+                if snapshot != self.snapshot:
+                    self.taint.run_approvals.end_all()
                 self.end, self.snapshot = None, snapshot
                 for step in self._open.values():
                     step.started &= not step.is_read  # a read that was cut short is made again
@@ -301,6 +306,7 @@ class Run:
 
     def _user_said(self, event: UserSaid) -> None:
         self.later_turns.append(event)
+        self.taint.run_approvals.end_turn()
         self._note_plant(ToolResult(event.text, planted=event.planted))
         self.turns.append(TextMessage("user", event.text))
         self._before_turn, self._turn_usage = (self.calls_made, self.seconds), Usage()
@@ -324,11 +330,31 @@ class Run:
                 self._unjudged.popleft()
         self._open[step.index] = step
         self.level, self.granted = event.level, event.granted
+        self._note_for_run_approvals(step)
         if step.refused:
             self._turn_down(step, f"Refused: {step.verdict.reason}")
 
+    def _note_for_run_approvals(self, step: Step) -> None:
+        approvals, tool, action = self.taint.run_approvals, step.call.tool, step.action
+        approvals.note_level(self.level)
+        approvals.asked.pop(step.index, None)
+        if step.asked and action:
+            alike = (s for s in self.steps if s.call.tool == tool and s.action)
+            own = {s.label for s in alike if s.action and s.action.effect is action.effect}
+            approvals.asked[step.index] = RunApproval(
+                step.index,
+                tool,
+                step.call.arguments,
+                action,
+                self.level,
+                self.snapshot,
+                had_untrusted=bool(self.taint.untrusted.keys() - own),
+                private=frozenset(self.taint.private),
+            )
+
     def _started(self, step: Step) -> None:
         step.started = True
+        self.taint.run_approvals.start(step.index)
         if step.action and step.action.effect.strength:
             self.taint.written |= dict.fromkeys(leaves(step.call.arguments))
             traits = traits_of(step.call.tool, step.call.arguments, step.action)
@@ -345,6 +371,11 @@ class Run:
         self._seconds += event.seconds
         if event.result.did_nothing or not event.result.failed:
             self.taint.unconfirmed.pop(f"{self.id}/{step.index}", None)
+        self.taint.run_approvals.note_read(
+            [step.label] if event.untrusted else [],
+            [step.label] if event.private else [],
+            step.action and (step.call.tool, step.action.effect),
+        )
         if event.untrusted:
             self.taint.untrusted[step.label] = None
         if event.private:

@@ -8,11 +8,15 @@ from sqlalchemy import Connection
 
 from tenure.core.agent.declaration import Effect
 from tenure.core.errors import BadInput
-from tenure.core.run.events import Decided, Lapsed
+from tenure.core.gate.decide import Ask
+from tenure.core.gate.policy import policies
+from tenure.core.gate.run_approval_rules import scope_of, why_never
+from tenure.core.run.events import Decided, Driver, Lapsed
 from tenure.core.run.run import Run
+from tenure.core.run.step import Step
 from tenure.core.values import Json, folded
 from tenure.runtime.live.consequences import ancestors, extend, mark_ancestors, stop_with_ancestors
-from tenure.store import approvals, audit, runs, shield
+from tenure.store import agents, approvals, audit, runs, shield
 from tenure.store.approvals import ApprovalRequest, ApprovalState
 
 
@@ -32,6 +36,8 @@ class RequestView(Struct, frozen=True):
     answers: tuple[str, ...]
     asked_at: float
     expires_at: float
+    for_run: str | None = None
+    """The tool and destination that approving it for the run would allow, if that is possible."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,9 +46,14 @@ class Decision:
     by: str
     note: str = ""
     answer: str | None = None
+    for_run: bool = False
 
 
-def view(request: ApprovalRequest, run: Run) -> RequestView:
+def view(db: Connection, request: ApprovalRequest) -> RequestView:
+    return _view(db, request, runs.load(db, request.run))
+
+
+def _view(db: Connection, request: ApprovalRequest, run: Run) -> RequestView:
     step = run.steps[request.step]
     assert step.action is not None
     return RequestView(
@@ -59,7 +70,22 @@ def view(request: ApprovalRequest, run: Run) -> RequestView:
         step.action.answers,
         request.asked_at,
         request.expires_at,
+        None if _why_only_once(db, run, step) else scope_of(step.call.tool, step.action),
     )
+
+
+def _why_only_once(db: Connection, run: Run, step: Step) -> str | None:
+    """Why a waiting call cannot be approved for the rest of its run."""
+    assert step.action is not None and isinstance(step.verdict, Ask)
+    if run.head.driver is Driver.PERSON:
+        return "its run has only this one call"
+    if step.verdict.cause == "reviewer":
+        return "the reviewer wants a person to look, and may do so for any call"
+    is_changed = agents.snapshot_id(db, run.head.agent) != run.snapshot
+    if is_changed or step.index not in run.taint.run_approvals.asked:
+        return f"{run.head.agent} has changed during this run"
+    policy = policies(agents.snapshot(db, run.snapshot))[step.call.tool]
+    return why_never(step.action, policy, run.taint)
 
 
 def pending(db: Connection, approval: str) -> ApprovalRequest:
@@ -76,7 +102,13 @@ def decide(db: Connection, approval: str, decision: Decision) -> None:
     """Of any number of people who decide at once, one gets past `pending`."""
     request = pending(db, approval)
     run = runs.load(db, request.run)
-    answer = _answer(view(request, run), decision) if decision.approved else None
+    shown = _view(db, request, run)
+    if decision.for_run and (why := _why_only_once(db, run, run.steps[request.step])):
+        raise BadInput(
+            f"{approval} cannot be approved for the rest of its run: {why}. It goes on waiting",
+            next=f"tenure approvals approve {approval}",
+        )
+    answer = _answer(shown, decision) if decision.approved else None
     for each in (run, *ancestors(db, run)) if decision.approved else ():
         if paused := shield.pauses(db, each.head.agent):
             raise BadInput(
@@ -86,11 +118,11 @@ def decide(db: Connection, approval: str, decision: Decision) -> None:
     state = ApprovalState.APPROVED if decision.approved else ApprovalState.DECLINED
     approvals.close(db, approval, state)
     detail = {"approval": approval, "run": run.id, "call": run.steps[request.step].label}
-    said = {"note": decision.note, "answer": answer}
+    said = {"note": decision.note, "answer": answer, "for_run": decision.for_run and shown.for_run}
     detail |= {name: text for name, text in said.items() if text}
     audit.record(db, decision.by, f"approval.{state}", request.agent, **detail)
-    made = Decided(request.step, decision.approved, decision.by, decision.note, answer, time.time())
-    extend(db, run, [made])
+    made = (decision.approved, decision.by, decision.note, answer, time.time(), decision.for_run)
+    extend(db, run, [Decided(request.step, *made)])
     mark_ancestors(db, run, None)
 
 

@@ -58,8 +58,7 @@ async def wait_for(
     """Until the request is decided, here or elsewhere, or the attendant leaves it for later."""
 
     def shown(db: Connection) -> RequestView:
-        request = approvals.get(db, approval)
-        return approval_requests.view(request, runs.load(db, request.run))
+        return approval_requests.view(db, approvals.get(db, approval))
 
     async def here() -> None:
         request = await store.read(shown)

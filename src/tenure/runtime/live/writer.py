@@ -2,6 +2,7 @@
 
 import asyncio
 import threading
+import time
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
@@ -11,13 +12,13 @@ from sqlalchemy import Connection
 from tenure.core.errors import Unreachable
 from tenure.core.gate.decide import Allow, Authority
 from tenure.core.gate.streaks import ActionKind
-from tenure.core.run.events import Driver, Event
+from tenure.core.run.events import REQUEST_LASTS, Driver, Event
 from tenure.core.run.run import Run
 from tenure.runtime.agent import Agent
 from tenure.runtime.live.authority import authority
 from tenure.runtime.live.consequences import extend
 from tenure.runtime.live.granting import note_time
-from tenure.store import runs, watches
+from tenure.store import evidence, runs, watches
 from tenure.store.database import Store
 
 Events = Callable[[Connection], list[Event]]
@@ -54,7 +55,15 @@ class RunWriter:
             own = replace(own, capped=f". Not as evaluated: {', '.join(mismatch.parts)}")
         if head.watched and not (own.halt or watches.is_watched(db, head.agent)):
             own = replace(own, halt=f"watch mode has ended for {head.agent}. Ask again")
+        if self.run.taint.run_approvals.in_force:
+            since = max(time.time() - REQUEST_LASTS, self._set_back_at(db))
+            own = replace(own, snapshot=self._agent.snapshot_id, approved_since=since)
         return own.under(self.above.authority(db)) if self.above else own
+
+    def _set_back_at(self, db: Connection) -> float:
+        """When this agent, or one above it, was last paused, flagged or found to have regressed."""
+        last = evidence.last_setback(db, self._agent.name, self._agent.fingerprint)
+        return max(last.at if last else 0, self.above._set_back_at(db) if self.above else 0)
 
     async def rule(
         self, judge: Callable[[Authority], list[Event]], kind: ActionKind | None
