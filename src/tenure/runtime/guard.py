@@ -17,7 +17,7 @@ from tenure.core.agent.declaration import Budget, Effect
 from tenure.core.defences.framing import WRITTEN_BACK, holds_framing
 from tenure.core.errors import Overtaken, Unreachable
 from tenure.core.gate.action import Action, ToolResult
-from tenure.core.gate.decide import Allow, Ask, Authority, Refuse, Verdict, decide
+from tenure.core.gate.decide import Allow, Ask, Authority, Refuse, Verdict, decide, is_same_question
 from tenure.core.gate.policy import Policy
 from tenure.core.run.events import (
     REQUEST_LASTS,
@@ -346,4 +346,4 @@ def _still_holds(approved: Step, action: Action) -> bool:
 
 
 def _covers(approved: object, now: Verdict) -> bool:
-    return now == approved or isinstance(now, Allow)
+    return is_same_question(approved, now) or isinstance(now, Allow)

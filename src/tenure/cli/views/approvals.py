@@ -14,7 +14,7 @@ def request(waiting: RequestView) -> Lines:
     yield field("had read", ", ".join(waiting.read) or "nothing that somebody else wrote")
     yield field("run", waiting.run)
     if waiting.for_run:
-        yield field("may allow", f"{waiting.for_run}, for the rest of this run")
+        yield field("for run", f"you can allow {waiting.for_run} for the rest of this run")
     if waiting.preview:
         yield from quoted(waiting.preview, diff=True)
     if waiting.answers:

@@ -374,7 +374,7 @@ class Run:
         self.taint.run_approvals.note_read(
             [step.label] if event.untrusted else [],
             [step.label] if event.private else [],
-            step.action and (step.call.tool, step.action.effect),
+            (step.call.tool, step.action.effect) if step.action else None,
         )
         if event.untrusted:
             self.taint.untrusted[step.label] = None
