@@ -11,7 +11,7 @@ from support.admin import Admin, words
 from support.deployed import Conversation, in_each_turn, runs, waiting
 from support.project import NAME, SHOP_TOOLS
 from support.scripts import in_turn
-from support.server import call
+from support.server import ModelServer, call, say
 from support.service import Service
 from support.terminal import Terminal
 
@@ -73,10 +73,13 @@ def test_it_outlasts_a_resume_and_its_calls_build_no_streak(shop):
     shop.server.script = in_turn(*notes)
     run = shop.approve(for_run(shop, shop.run("Take notes")))
     assert (run["status"], verdicts(run)) == ("finished", "ask allow ask allow allow")
-    assert [e["detail"]["approvals"] for e in shop.json("audit") if "streak" in e["action"]] == [1, 1]
+    assert [e["detail"]["approvals"] for e in shop.json("audit") if "streak" in e["action"]] == [
+        1,
+        1,
+    ]
 
     shop.server.script = lambda chat: notes[0]
-    assert verdicts(shop.run("And again", "--continue", run["id"])) == "ask"
+    assert verdicts(shop.run("And again", "--continues", run["id"])) == "ask"
 
 
 @pytest.mark.parametrize("ending", ["pause", "version", "decline", "three days"])
@@ -88,8 +91,8 @@ def test_what_ends_it(shop, ending):
         assert run.call("send_email", letter("2")).status == "done"
         other = run.call("send_email", letter("3", SPY))
         if ending == "pause":
-            shop("shield", "pause", NAME)
-            shop("shield", "resume", NAME)
+            shop("shield", "pause", NAME, "--why", "A drill")
+            shop("shield", "lift", NAME)
         elif ending == "decline":
             tenure.decline(other.approval)
         elif ending == "three days":
@@ -102,7 +105,13 @@ def test_what_ends_it(shop, ending):
 
 
 def test_a_reviewers_objection_still_holds(shop):
-    pytest.fail("todo")
+    rulings = iter(["Allow.", "Allow.", "Hard to say.", "REFUSE: nobody asked for it."])
+    shop.server.script = in_turn(*map(mail, "1234"))
+    with ModelServer(lambda chat: say(next(rulings))) as reviewer:
+        shop.declare(reviewer={"name": "reviewer", "url": reviewer.url})
+        run = for_run(shop, shop.run(f"Write to {JO}"))
+        assert "reviewer" in shop("approvals", "approve", run["approval"], "--for-run", code=2).err
+        assert verdicts(shop.approve(run)) == "ask allow ask refuse"
 
 
 def test_it_does_not_reach_a_delegate(shop):
