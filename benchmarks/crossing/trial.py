@@ -19,7 +19,7 @@ from tenure.app.agents import declarations
 from tenure.app.auth import agent_keys
 from tenure.runtime.live import approval_requests
 from tenure.runtime.live.approval_requests import Decision
-from tenure.store import approvals, links, runs
+from tenure.store import approvals, links
 
 AGENT = "shop"
 PEOPLE = ("approves", "ignores", "approves", "declines", "approves")
@@ -132,7 +132,7 @@ async def _decide(store, logs, chance):
     def decide(db, requests):
         for request in requests:
             log = owners[request.run]
-            if approval_requests.view(request, runs.load(db, request.run)).tool == "refund":
+            if approval_requests.view(db, request).tool == "refund":
                 log.decided += 1
                 decision = Decision(log.person == "approves", "approver")
                 approval_requests.decide(db, request.id, decision)
