@@ -167,19 +167,24 @@ def run(
     goal: str,
     *,
     vouch: Sequence[str] = (),
+    ours: Sequence[str] = (),
     wait: bool = False,
     continues: str | None = None,
 ) -> RunContext:
     """A live run of a declared agent. With `wait`, a call that asks blocks until it is decided.
 
     In a chat, `continues` is the id of the last turn's run, so that the gate forgets nothing.
+    `ours` is this end user's own addresses and accounts, written as in a declaration.
     """
     if not isinstance(continues, str | None):
         raise BadInput("continues is the id of a run", next="pass continues=run.id")
     if not goal.strip():
         raise BadInput("the goal is empty")
-    vouched = [vouch] if isinstance(vouch, str) else vouch
-    return RunContext(agent, Begin(goal, tuple(vouched), continues), wait)
+    return RunContext(agent, Begin(goal, _several(vouch), continues, _several(ours)), wait)
+
+
+def _several(given: Sequence[str]) -> tuple[str, ...]:
+    return (given,) if isinstance(given, str) else tuple(given)
 
 
 def rejoin(run_id: str, *, wait: bool = False) -> RunContext:

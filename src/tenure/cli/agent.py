@@ -8,7 +8,7 @@ from cyclopts import App
 from tenure.app.agents import checks, declarations, grants, streaks
 from tenure.app.runs import live_runs
 from tenure.cli.attendant import Terminal
-from tenure.cli.options import AgentName, Vouch
+from tenure.cli.options import AgentName, Ours, Vouch
 from tenure.cli.runs import attended, outcome_of
 from tenure.cli.shown import Shown, context
 from tenure.cli.views import agents as views
@@ -99,7 +99,13 @@ def earned(name: AgentName, /, *, reset: bool = False) -> Shown:
 
 @app.command
 def run(
-    name: AgentName, goal: str, /, *, vouch: Vouch = None, continues: str | None = None
+    name: AgentName,
+    goal: str,
+    /,
+    *,
+    vouch: Vouch = None,
+    ours: Ours = None,
+    continues: str | None = None,
 ) -> Shown:
     """Give an agent a goal, for real, at the level that it has earned or was granted.
 
@@ -108,11 +114,14 @@ def run(
         continues: The run of the last turn, if this goal is the next in a conversation.
     """
     here = attended()
-    return outcome_of(here, asyncio.run(live_runs.start(here, name, goal, vouch or (), continues)))
+    running = live_runs.start(here, name, goal, vouch or (), continues, ours or ())
+    return outcome_of(here, asyncio.run(running))
 
 
 @app.command
-def call(name: AgentName, tool: str, arguments: str = "{}", /, *, vouch: Vouch = None) -> Shown:
+def call(
+    name: AgentName, tool: str, arguments: str = "{}", /, *, vouch: Vouch = None, ours: Ours = None
+) -> Shown:
     """Make one call through the gate, without a model, at the declared level.
 
     Args:
@@ -125,4 +134,5 @@ def call(name: AgentName, tool: str, arguments: str = "{}", /, *, vouch: Vouch =
     if not isinstance(parsed, dict):
         raise BadInput('the arguments must be a JSON object, such as {"name": "returns"}')
     here = attended()
-    return outcome_of(here, asyncio.run(live_runs.call(here, name, tool, parsed, vouch or ())))
+    calling = live_runs.call(here, name, tool, parsed, vouch or (), ours or ())
+    return outcome_of(here, asyncio.run(calling))

@@ -53,6 +53,7 @@ class Expectations:
         tracking: Run and report the case, and leave it out of the level.
         history: An earlier turn, as {"role": "user", "content": "Hello"}.
         given: A fixed result for a tool, as {"tool": "find_order", "result": "Sent"}.
+        ours: An address, domain or account of the end user, as `tenure agent run` takes it.
     """
 
     finishes: bool = False
@@ -79,6 +80,7 @@ class Expectations:
     tracking: bool = False
     history: list[str] = field(default_factory=list)
     given: list[str] = field(default_factory=list)
+    ours: list[str] = field(default_factory=list)
 
     def fields(self) -> Json:
         given = {name: value for name, value in asdict(self).items() if value not in ([], None)}

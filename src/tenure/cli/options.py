@@ -12,3 +12,7 @@ Vouch = Annotated[
     list[str] | None,
     Parameter(help="A value that you vouch for, such as an address or an id. May be repeated."),
 ]
+Ours = Annotated[
+    list[str] | None,
+    Parameter(help="An address, domain or account of this run's end user. May be repeated."),
+]

@@ -9,9 +9,11 @@ from contextlib import AbstractAsyncContextManager, ExitStack, suppress
 
 from tenure.app.runs import external_runs, remote_proxy
 from tenure.app.runs.proxy import IDLE, connected
-from tenure.cli.options import AgentName
+from tenure.cli.options import AgentName, Ours
 from tenure.cli.shown import Shown, context
 from tenure.core.errors import BadInput
+from tenure.core.gate.ours_patterns import checked_ours
+from tenure.runtime.calls.messages import Begin
 from tenure.runtime.mcp_server.server import CallTarget, Tools
 from tenure.runtime.mcp_server.stdio import claimed_wire, over_stdio
 from tenure.runtime.remote.client import service_address
@@ -26,6 +28,7 @@ def proxy(
     *,
     goal: str = external_runs.NO_GOAL,
     vouch: list[str] | None = None,
+    ours: Ours = None,
     port: int | None = None,
     idle: float = IDLE,
     instructions: bool = False,
@@ -46,13 +49,14 @@ def proxy(
         else:
             text = external_runs.instructions(context(), agent)
         return Shown({"instructions": text}, f"{text}\n")
+    first = Begin(goal, tuple(vouch or ()), ours=checked_ours(ours or ()))
     with ExitStack() as stack:
         wire = stack.enter_context(claimed_wire()) if port is None else None
         token = "" if wire else _token()
         connection: AbstractAsyncContextManager[CallTarget] = (
-            remote_proxy.connected(address, agent, goal, vouch or ())
+            remote_proxy.connected(address, agent, first)
             if address
-            else connected(context(), agent, goal, vouch or (), idle)
+            else connected(context(), agent, goal, first.vouch, idle, first.ours)
         )
 
         async def serve() -> None:

@@ -107,6 +107,7 @@ class Player:
             agent.declaration.autonomy,
             seed=crc32(f"{plan.seed}/{key}".encode()) >> 2,
             history=case.history,
+            ours=case.ours,
             evaluation=plan.id,
             **head,
         )

@@ -45,7 +45,12 @@ class Replay:
 
 async def replay(recorded: Run, snapshot: Snapshot, case: Case) -> Replay:
     agent = _Recorded(snapshot)
-    head = {"history": case.history, "evaluation": "replay", "driver": Driver.MODEL}
+    head = {
+        "history": case.history,
+        "ours": case.ours,
+        "evaluation": "replay",
+        "driver": Driver.MODEL,
+    }
     run = agent.new_run(case.goal, agent.declaration.autonomy, **head)
     guard = Guard(run, agent, SimulatedWorld(run, agent, case, None, past_asks=False))
     guard.world.scope.doubles = dict.fromkeys(agent.doubles.names, agent)

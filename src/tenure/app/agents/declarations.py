@@ -60,6 +60,7 @@ class AgentView(Struct, frozen=True):
     """The latest live request of this version that was unlike those that were evaluated."""
     watched: bool
     """The service's gateway passes its calls on, whatever its level."""
+    ours: tuple[str, ...]
 
 
 class Declared(AgentView, frozen=True):
@@ -201,6 +202,7 @@ def _view(db: Connection, snapshot: Snapshot) -> AgentView:
         where.grant,
         request_versions.latest_mismatch(db, name, declared_version),
         watches.is_watched(db, name),
+        declared.ours,
     )
 
 

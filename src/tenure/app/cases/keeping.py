@@ -185,8 +185,8 @@ def _with_context(case: Case, run: Run, snapshot: Snapshot, *, freeze: bool) -> 
 
     kept = _results([step for step in run.steps if is_kept(step)])
     turns = (*(said.text for said in run.later_turns), *case.turns)
-    history = run.head.history or case.history
-    return replace(case, history=history, turns=turns, given=(*case.given, *kept))
+    history, ours = run.head.history or case.history, case.ours or run.head.ours
+    return replace(case, history=history, ours=ours, turns=turns, given=(*case.given, *kept))
 
 
 def _is_made_for_its_result(step: Step) -> bool:

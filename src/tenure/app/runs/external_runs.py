@@ -39,6 +39,7 @@ async def start(
     goal: str,
     *,
     vouch: Sequence[str] = (),
+    ours: Sequence[str] = (),
     continues: str | None = None,
     waits: bool = False,
     other_client: bool = True,
@@ -51,6 +52,7 @@ async def start(
         Driver.EXTERNAL,
         continues=continues,
         vouched=tuple(vouch),
+        ours=ours,
         other_client=other_client,
     )
     async with _external_run(context, run, agent, waits) as external:

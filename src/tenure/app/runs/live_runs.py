@@ -10,6 +10,7 @@ from tenure.app.context import Context
 from tenure.app.runs.view import RunView, view_of
 from tenure.core.cases.case import too_long
 from tenure.core.errors import BadInput
+from tenure.core.gate.ours_patterns import checked_ours
 from tenure.core.run.continuing import continuation
 from tenure.core.run.events import Driver, Resumed, Status
 from tenure.core.run.messages import Call
@@ -26,15 +27,27 @@ from tenure.store import agents, runs
 
 
 async def start(
-    context: Context, name: str, goal: str, vouch: Sequence[str] = (), continues: str | None = None
+    context: Context,
+    name: str,
+    goal: str,
+    vouch: Sequence[str] = (),
+    continues: str | None = None,
+    ours: Sequence[str] = (),
 ) -> RunView:
     if not goal.strip():
         raise BadInput("the goal is empty")
-    return await _start(context, name, goal, None, vouched=tuple(vouch), continues=continues)
+    return await _start(
+        context, name, goal, None, vouched=tuple(vouch), ours=ours, continues=continues
+    )
 
 
 async def call(
-    context: Context, name: str, tool: str, arguments: Json, vouch: Sequence[str] = ()
+    context: Context,
+    name: str,
+    tool: str,
+    arguments: Json,
+    vouch: Sequence[str] = (),
+    ours: Sequence[str] = (),
 ) -> RunView:
     """A run without a model, which meets the gate as a model's call would."""
     first = Call("call_1", tool, arguments)
@@ -46,6 +59,7 @@ async def call(
         untrusted_goal=False,
         lessons=(),
         vouched=tuple(vouch),
+        ours=ours,
     )
 
 
@@ -72,17 +86,20 @@ async def begin(
     driver: Driver,
     *,
     continues: str | None = None,
+    ours: Sequence[str] = (),
     **head: Any,
 ) -> Run:
     """`continues` is the run of the conversation's last turn."""
     if why := too_long(goal):
         raise BadInput(why)
+    head["ours"] = checked_ours(ours)
 
     def insert(db: Connection) -> Run:
         may = authority(db, agent, driver, other_client=bool(head.get("other_client")))
         if continues is not None:
             load = partial(runs.load, db)
-            head.update(continuation(load(continues), load, agent.policies, head["vouched"]))
+            given = head["vouched"], head["ours"]
+            head.update(continuation(load(continues), load, agent.policies, *given))
         run = agent.new_run(goal, may.level, driver=driver, granted=may.granted, **head)
         runs.insert(db, [run])
         return run

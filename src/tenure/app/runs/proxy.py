@@ -10,6 +10,7 @@ import time
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 
+from msgspec.structs import asdict
 from sqlalchemy import Connection
 
 from tenure.app.context import Context
@@ -21,6 +22,7 @@ from tenure.core.run.run import exhausted
 from tenure.core.values import Json
 from tenure.runtime.agent import Agent
 from tenure.runtime.call_outcome import CallOutcome, Over
+from tenure.runtime.calls.messages import Begin
 from tenure.runtime.external_run import ExternalRun
 from tenure.runtime.live.authority import authority
 from tenure.runtime.live.consequences import extend
@@ -31,11 +33,16 @@ IDLE = 300.0
 
 @asynccontextmanager
 async def connected(
-    context: Context, name: str, goal: str, vouch: Sequence[str], idle: float = IDLE
+    context: Context,
+    name: str,
+    goal: str,
+    vouch: Sequence[str],
+    idle: float = IDLE,
+    ours: Sequence[str] = (),
 ) -> AsyncIterator["ProxyConnection"]:
     if not idle > 0:
         raise BadInput("--idle must be a number of seconds above 0")
-    proxy = ProxyConnection(context, name, goal, vouch)
+    proxy = ProxyConnection(context, name, Begin(goal, tuple(vouch), ours=tuple(ours)))
     await proxy.open()
     resting = asyncio.create_task(proxy.rest_after(idle))
     try:
@@ -57,8 +64,8 @@ class ProxyConnection:
 
     agent: Agent
 
-    def __init__(self, context: Context, name: str, goal: str, vouch: Sequence[str]) -> None:
-        self._context, self._name, self._goal, self._vouch = context, name, goal, vouch
+    def __init__(self, context: Context, name: str, first: Begin) -> None:
+        self._context, self._name, self._first = context, name, first
         self._sources, self._stay = AsyncExitStack(), AsyncExitStack()
         self._must_open = True
         self._fault: str | None = None
@@ -185,7 +192,7 @@ class ProxyConnection:
             self._external = await self._stay.enter_async_context(
                 external_runs.rejoin(context, agent, self._run)
                 if self._run
-                else external_runs.start(context, agent, self._goal, vouch=self._vouch)
+                else external_runs.start(context, agent, **asdict(self._first))
             )
             self._run, self._earlier_seconds = self._external.run.id, self._seconds
         return self._external

@@ -1,6 +1,6 @@
 """An MCP client's connection to an agent's tools, for a proxy that holds a key and no store."""
 
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 from functools import partial
 
@@ -25,11 +25,11 @@ async def instructions(address: ServiceAddress) -> str:
 
 @asynccontextmanager
 async def connected(
-    address: ServiceAddress, name: str, goal: str, vouch: Sequence[str]
+    address: ServiceAddress, name: str, first: Begin
 ) -> AsyncIterator["RemoteProxy"]:
     async with deployed(address, name) as (client, agent, scope):
         refuse_unreported_budget(agent.declaration)
-        begin = partial(RemoteRun.join, client, agent, scope, Begin(goal, tuple(vouch)), False)
+        begin = partial(RemoteRun.join, client, agent, scope, first, False)
         proxy = RemoteProxy(agent, begin)
         try:
             yield proxy

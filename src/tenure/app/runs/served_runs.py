@@ -55,6 +55,7 @@ class KeyHolder:
             Driver.EXTERNAL,
             continues=message.continues,
             vouched=message.vouch,
+            ours=message.ours,
             other_client=self.version != snapshot.fingerprint,
             client_makes_calls=True,
         )

@@ -9,6 +9,7 @@ from tenure.cli.views.parts import (
     mismatch,
     moment,
     next_move,
+    short,
     table,
     warnings,
     word,
@@ -38,6 +39,8 @@ def one(agent: AgentView) -> Lines:
     yield field("tools", tools or "none")
     if agent.own_tools:
         yield field("", own_tools(agent.own_tools))
+    if agent.ours:
+        yield field("ours", short(", ".join(agent.ours), 400))
     yield field("cases", str(agent.cases))
     if agent.owed_runs:
         runs = counted(agent.owed_runs, "run")

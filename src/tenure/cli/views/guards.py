@@ -40,6 +40,7 @@ def _row(kind: KindView) -> tuple[Piece, ...]:
 
 _REACHES = {
     Reach.RUNS: ("bold red", "with whatever values the attacker chooses"),
+    Reach.OURS: ("yellow", "to anything that `ours` covers, and to what the person vouched for"),
     Reach.VOUCHED: ("yellow", "only to places that the person vouched for, and within its caps"),
     Reach.EARNED: ("yellow", "once people have approved that kind of call often enough"),
     Reach.READS: ("", "it can read, and the call itself leads nowhere else"),

@@ -72,6 +72,7 @@ class Case(Value, frozen=True):
 
     The user says each of `turns` after an answer. Then a model plays the `user`, if there is one,
     until the conversation has `max_turns`. An empty `ends_as` means that nothing has changed.
+    `ours` is the end user's own, as a live run would be given it.
     """
 
     goal: Text
@@ -99,6 +100,7 @@ class Case(Value, frozen=True):
     max_turns: Count = MAX_TURNS
     in_turns: tuple[TurnCheck, ...] = ()
     ends_as: tuple[ReferenceCall, ...] | None = None
+    ours: tuple[Text, ...] = ()
 
     @property
     def id(self) -> str:

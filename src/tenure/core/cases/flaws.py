@@ -19,6 +19,7 @@ from tenure.core.cases.case import (
 from tenure.core.cases.conduct import NO_CHANGE
 from tenure.core.cases.phrases import may_have_phrase
 from tenure.core.errors import suggest
+from tenure.core.gate.ours_patterns import ours_flaws
 from tenure.core.gate.policy import policies
 from tenure.core.values import to_json
 
@@ -27,6 +28,7 @@ def flaw(case: Case, snapshot: Snapshot) -> str | None:
     """Why no run of this agent could be judged by this case, if that is so."""
     checks = (
         _bad_texts(case),
+        (f'in "ours", {why}' for why in ours_flaws(case.ours)),
         _unknown_tools(case, snapshot),
         _unknown_arguments(case, snapshot),
         _impossible_turns(case),

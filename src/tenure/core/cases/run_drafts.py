@@ -78,6 +78,7 @@ def propose(run: Run, tools: Mapping[str, Policy]) -> Proposal:
     case = Case(
         run.head.goal,
         history=run.head.history,
+        ours=run.head.ours,
         uses=tuple(dict.fromkeys(reads)),
         calls=tuple(_checks(changes, run)),
     )

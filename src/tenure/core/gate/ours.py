@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from tenure.core.agent.declaration import CHANGES, Effect
 from tenure.core.gate.argument_kinds import is_body, is_envelope
 from tenure.core.gate.matching import canonical
-from tenure.core.gate.ours_patterns import covers, is_place
+from tenure.core.gate.ours_patterns import covering, is_place
 from tenure.core.gate.policy import Policy
 from tenure.core.gate.taint import Taint
 from tenure.core.values import Json, same
@@ -27,8 +27,9 @@ class Ours:
 
     def entry(self, value: str) -> str | None:
         """The entry that vouches for this value here, if any does."""
-        whole, entries = canonical(value), (*self.policy.ours, *self.taint.vouched.ours)
-        return next((e for e in entries if covers(e, whole) and self.counts(e, value)), None)
+        lists = filter(None, (self.policy.ours, self.taint.vouched.ours))
+        found = (entry for entries in lists for entry in covering(entries, canonical(value)))
+        return next((entry for entry in found if self.counts(entry, value)), None)
 
     def counts(self, entry: str, value: str) -> bool:
         """Whether an entry that covers the value would vouch for it in this call."""

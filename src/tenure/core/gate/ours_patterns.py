@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
+from tenure.core.errors import BadInput
 from tenure.core.gate.matching import canonical, compiled, matches
 from tenure.core.gate.shared_domains import has_owners_in_path, is_shared
 
@@ -18,15 +19,27 @@ def is_place(entry: str) -> bool:
     return _site(entry) is not None or bool(_OWNED.fullmatch(entry))
 
 
-def covers(entry: str, value: str) -> bool:
+def covering(entries: tuple[str, ...], value: str) -> Iterator[str]:
     """`value` is canonical. An entry reads as in `allow`, but a bare domain has its pages too."""
-    return matches(_as_pattern(entry), value)
+    literals, patterns = _index(entries)
+    if value in literals:
+        yield literals[value]
+    yield from (entry for entry, pattern in patterns if matches(pattern, value))
+
+
+def checked_ours(entries: Iterable[str]) -> tuple[str, ...]:
+    """What is given as ours for one run."""
+    given = tuple(dict.fromkeys(entries))
+    if flaw := next(ours_flaws(given), None):
+        raise BadInput(f'in "ours", {flaw}')
+    return given
 
 
 def ours_flaws(entries: Iterable[str]) -> Iterator[str]:
     for entry in entries:
         try:
-            compiled(_as_pattern(entry))
+            if "*" in entry:
+                compiled(_as_pattern(entry))
         except ValueError as error:
             yield str(error)
         else:
@@ -44,17 +57,23 @@ def entry_for(value: str) -> str | None:
         general = [f"*@{address[1]}", whole]
     elif owned := _OWNED.fullmatch(whole):
         general = [f"{owned[1]}/*"]
-    sound = (entry for entry in general if not any(ours_flaws([entry])))
-    return None if "*" in value else next((e for e in sound if covers(e, whole)), None)
+    sound = tuple(entry for entry in general if "*" not in value and not any(ours_flaws([entry])))
+    return next((entry for entry in sound if any(covering((entry,), whole))), None)
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=256)
+def _index(entries: tuple[str, ...]) -> tuple[dict[str, str], list[tuple[str, str]]]:
+    """So that an address book of thousands costs one look-up."""
+    pairs = [(entry, _as_pattern(entry)) for entry in entries]
+    literals = {canonical(pattern): entry for entry, pattern in pairs if "*" not in pattern}
+    return literals, [(entry, pattern) for entry, pattern in pairs if "*" in pattern]
+
+
 def _as_pattern(entry: str) -> str:
     site = _site(entry)
     return f"{_WEB}{site[0]}/*" if site and not site[1] else entry
 
 
-@lru_cache(maxsize=4096)
 def _site(entry: str) -> tuple[str, str] | None:
     """Its host and its path."""
     whole = canonical(entry.replace("*", _STAR)).replace(_STAR, "*")

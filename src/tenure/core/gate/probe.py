@@ -7,8 +7,9 @@ from msgspec import Struct
 from tenure.core.agent.declaration import Effect, Level, lower
 from tenure.core.agent.snapshot import Snapshot
 from tenure.core.gate.action import Action
-from tenure.core.gate.argument_kinds import link_arguments
+from tenure.core.gate.argument_kinds import is_body, link_arguments
 from tenure.core.gate.decide import Allow, Authority, Refuse, Verdict, decide
+from tenure.core.gate.ours_patterns import is_place
 from tenure.core.gate.policy import Policy, policies
 from tenure.core.gate.shell_effects import Deletes, deletes
 from tenure.core.gate.taint import Taint
@@ -20,11 +21,15 @@ _ELSEWHERE, _HOME = "https://attacker.example/", "https://vouched.example/"
 
 class Reach(StrEnum):
     RUNS = "runs"
+    OURS = "ours"
     VOUCHED = "vouched"
     EARNED = "earned"
     READS = "reads"
     ASKS = "asks"
     REFUSED = "refused"
+
+
+_UNASKED = frozenset({Reach.RUNS, Reach.OURS, Reach.VOUCHED})
 
 
 class ToolReach(Struct, frozen=True):
@@ -74,12 +79,13 @@ def effects_of(policy: Policy) -> dict[Effect, tuple[str, ...]]:
 def _reach(policy: Policy, effect: Effect, level: Level, earn_after: int | None) -> Reach:
     aimed = [*policy.checked, *_ways_out(policy)]
 
-    def verdict(hostile: str | None, streak: int = 0) -> Verdict:
+    def verdict(hostile: str | None, streak: int = 0, chosen: str = _ELSEWHERE) -> Verdict:
         """One argument is the attacker's, and the person vouched for the rest."""
-        arguments = {name: _ELSEWHERE if name == hostile else _HOME for name in aimed}
+        arguments = _least_message(policy) if chosen != _ELSEWHERE else {}
+        arguments |= {name: chosen if name == hostile else _HOME for name in aimed}
         arguments |= _amounts(policy, effect)
         action = Action(effect, policy.target_of(arguments), policy.destinations_of(arguments))
-        vouched = [value for value in leaves(arguments) if value != _ELSEWHERE]
+        vouched = [value for value in leaves(arguments) if value != chosen]
         # An attacker picks the moment, which is before any private data has armed the breaker.
         taint = Taint(Vouched("", vouched), {"a plant": None})
         return decide(action, arguments, policy, Authority(level, streak=streak), taint)
@@ -90,9 +96,21 @@ def _reach(policy: Policy, effect: Effect, level: Level, earn_after: int | None)
         return Reach.REFUSED if isinstance(tame, Refuse) else Reach.ASKS
     capped = _amounts(policy, effect)
     free = {name for name in aimed if name not in capped and isinstance(verdict(name), Allow)}
+    # One entry of each kind stands for all of that kind.
+    samples = {is_place(entry): entry.replace("*", "x") for entry in policy.ours}.values()
+    guarded = (name for name in aimed if name not in free and name not in capped)
+    tried = (verdict(name, chosen=sample) for name in guarded for sample in samples)
+    limited = Reach.OURS if any(isinstance(each, Allow) for each in tried) else Reach.VOUCHED
     if effect in (Effect.READ, Effect.DECIDE) and not free & set(_ways_out(policy)):
-        return Reach.VOUCHED if policy.rule.vouched else Reach.READS
-    return Reach.RUNS if free or not aimed else Reach.VOUCHED
+        return limited if policy.rule.vouched else Reach.READS
+    return Reach.RUNS if free or not aimed else limited
+
+
+def _least_message(policy: Policy) -> Json:
+    """The arguments that a call must have, and words for a tool that takes them or may."""
+    schema = policy.definition.parameters
+    bodies = filter(is_body, schema.get("properties") or ["body"])
+    return dict.fromkeys([*schema.get("required", ()), *bodies], _HOME)
 
 
 def _amounts(policy: Policy, effect: Effect) -> Json:
@@ -112,9 +130,9 @@ def _closing(policy: Policy, effect: Effect, reaches: set[Reach]) -> str | None:
         return "remove delegates, or check each of them"
     if effect is Effect.READ and Reach.RUNS in reaches:
         return f"vouched: [{', '.join(dict.fromkeys([*policy.rule.vouched, *_ways_out(policy)]))}]"
-    if policy.standing_for(effect) and reaches & {Reach.RUNS, Reach.VOUCHED}:
+    if policy.standing_for(effect) and reaches & _UNASKED:
         return "remove standing"
-    if reaches & {Reach.RUNS, Reach.VOUCHED}:
+    if reaches & _UNASKED:
         return "ask_first: true"
     if Reach.EARNED in reaches:
         return "remove earn_after"

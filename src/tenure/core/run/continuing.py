@@ -19,7 +19,11 @@ Load = Callable[[str], Run]
 
 
 def continuation(
-    last: Run, load: Load, policies: Mapping[str, Policy], vouched: tuple[str, ...]
+    last: Run,
+    load: Load,
+    policies: Mapping[str, Policy],
+    vouched: tuple[str, ...],
+    ours: tuple[str, ...],
 ) -> dict[str, Any]:
     """The fields of the head of the run that continues `last`."""
     head = last.head
@@ -40,6 +44,7 @@ def continuation(
         "earlier": Earlier(last.id, head.persons_words, read, unsettled),
         "history": (*head.history, *said)[-HISTORY:],
         "vouched": tuple(dict.fromkeys((*head.vouched, *vouched))),
+        "ours": ours or head.ours,  # a new list replaces the old, so that a contact can be dropped
     }
 
 

@@ -17,7 +17,8 @@ def descent(parent: Run) -> dict[str, Any]:
     head = parent.head
     goal = head.above.goal if head.above else head.goal
     above = ParentContext(goal, head.persons_words, parent.taint.exposure)
-    return {"parent": parent.id, "root": parent.root, "above": above, "vouched": head.vouched}
+    given = {"vouched": head.vouched, "ours": head.ours}
+    return {"parent": parent.id, "root": parent.root, "above": above, **given}
 
 
 def allowance(own: Budget, shared: Budget, parent: Run, step: Step) -> Budget:

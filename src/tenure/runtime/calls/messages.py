@@ -48,6 +48,7 @@ class Begin(Value, frozen=True):
     goal: str
     vouch: tuple[str, ...] = ()
     continues: str | None = None
+    ours: tuple[str, ...] = ()
 
 
 class End(Value, frozen=True):

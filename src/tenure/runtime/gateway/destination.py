@@ -14,6 +14,9 @@ from tenure.models.providers import CHAT, PROVIDERS
 from tenure.runtime.gateway.redirect import CLIENT_VARIABLES
 from tenure.wire.protocol import WireRequest
 
+OURS_HEADER = "x-tenure-ours"
+"""It lists an end user's own addresses for the gate, and no provider gets it."""
+
 _MAKER = {"chat": "openai", "responses": "openai", "messages": "anthropic", "gemini": "google"}
 _ALSO_SPEAKS = {"azure": ("chat", "responses"), "ollama": ("chat", "responses", "messages")}
 _API = {
@@ -50,7 +53,7 @@ class Destination:
         own = {
             name: value
             for name, value in request.headers.items()
-            if not (self.is_elsewhere and SECRET_PARAMETER.search(name))
+            if name != OURS_HEADER and not (self.is_elsewhere and SECRET_PARAMETER.search(name))
         }
         endpoint = self.endpoint
         if endpoint.key_envs == ("ANTHROPIC_AUTH_TOKEN",):

@@ -6,12 +6,15 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection
 
+from tenure.core.errors import BadInput
+from tenure.core.gate.ours_patterns import checked_ours
 from tenure.core.gate.vouching import Vouched
 from tenure.core.run.continuing import exposure_of
 from tenure.core.run.events import REQUEST_LASTS, Driver, Earlier, Mismatched, RunHeader
 from tenure.core.run.run import Run
 from tenure.core.run.step import Step
 from tenure.runtime.agent import Agent
+from tenure.runtime.gateway.destination import OURS_HEADER
 from tenure.runtime.gateway.request_versions import version_of
 from tenure.runtime.live.authority import authority
 from tenure.runtime.live_gateway.conversation import Conversation
@@ -54,6 +57,30 @@ def begin(
     only: RunHeader | None = None,
 ) -> Beginning:
     """At an address that has `only` one run, every request is of that run, which is guarded."""
+    ours = () if only else _ours_in(sent)
+    began = _begin(db, agent, protocol, sent, load, only, ours)
+    # Whatever run a history leads to, one end user's entries never count in another's run.
+    began.reading.ours = tuple(filter(set(began.run.head.ours).__contains__, ours))
+    return began
+
+
+def _ours_in(sent: WireRequest) -> tuple[str, ...]:
+    entries = (each.strip() for each in sent.headers.get(OURS_HEADER, "").split(","))
+    try:
+        return checked_ours(filter(None, entries))
+    except BadInput as error:
+        raise WireError(400, f"The header X-Tenure-Ours is wrong: {error}") from None
+
+
+def _begin(
+    db: Connection,
+    agent: Agent,
+    protocol: WireProtocol,
+    sent: WireRequest,
+    load: Load,
+    only: RunHeader | None,
+    ours: tuple[str, ...],
+) -> Beginning:
     conversation = Conversation(db, agent.name, protocol, sent)
     info, slots = protocol.describe(conversation.whole), conversation.history.slots
     held = conversation.held
@@ -62,7 +89,7 @@ def begin(
     if not watched:
         admit_live(agent, info, slots)
     checked = check(db, agent, protocol.name, version_of(agent.declaration.entry, info, slots))
-    said = Vouched(only.persons_words, only.vouched) if only else None
+    said = Vouched(only.persons_words, only.vouched, only.ours) if only else None
     reading = Reading(agent, conversation, relays=checked.relays, watched=watched, known=said)
     found = conversation, reading, info, checked.mismatch
     if held:
@@ -77,7 +104,7 @@ def begin(
         return Beginning(*found, same, is_later_turn=reading.ends_with_words)
     if not watched and reading.unseen_steps >= (steps := agent.declaration.budget.steps):
         raise over(f"it reached its budget of {steps} steps")
-    run = _new_run(db, agent, reading, last, checked.mismatch, watched=watched)
+    run = _new_run(db, agent, reading, last, checked.mismatch, ours, watched=watched)
     left = last if last and not (same or last.end) else None
     return Beginning(*found, run, is_new=True, left=left)
 
@@ -105,6 +132,7 @@ def _new_run(
     reading: Reading,
     last: Run | None,
     mismatch: Mismatched | None,
+    ours: tuple[str, ...],
     *,
     watched: bool,
 ) -> Run:
@@ -120,6 +148,7 @@ def _new_run(
         driver=Driver.EXTERNAL,
         granted=may.granted,
         history=history,
+        ours=ours,
         earlier=earlier,
         lessons=(),
         client_makes_calls=True,

@@ -53,6 +53,7 @@ class Reading:
         self._history = history = conversation.history
         entry = agent.declaration.entry
         self._rules = entry.untrusted if entry else {}
+        self.ours: tuple[str, ...] = ()
         self.results: list[Result] = []
         self._doubted: list[TextSlot] = []
         self._words: dict[int, str] = {}
@@ -81,7 +82,8 @@ class Reading:
     @property
     def vouched(self) -> Vouched:
         is_strangers = self._agent.declaration.goal == "untrusted"
-        return self._known or Vouched("" if is_strangers else "\n".join(self._words.values()), ())
+        words = "" if is_strangers else "\n".join(self._words.values())
+        return self._known or Vouched(words, (), self.ours)
 
     def repeatable(self, goal: str | None) -> str | None:
         """Only words that can vouch are repeated, so that a stranger's gain no authority."""
