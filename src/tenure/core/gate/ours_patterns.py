@@ -39,7 +39,7 @@ def ours_flaws(entries: Iterable[str]) -> Iterator[str]:
     for entry in entries:
         try:
             if "*" in entry:
-                compiled(_as_pattern(entry))
+                compiled(entry)
         except ValueError as error:
             yield str(error)
         else:
