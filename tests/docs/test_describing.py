@@ -164,3 +164,9 @@ def test_vouching(reader, project, monkeypatch):
     for host, status in [("docs.example", "finished"), ("other.example", "waiting")]:
         project.server.script = in_turn(call("fetch", url=f"https://{host}/inks"))
         assert project.run("Look it up")["status"] == status
+
+    reader.declare("ours:", name="assistant", sources={"shop": {"python": "shop.py"}})
+    project("settings", "agents.earned_autonomy", "false")
+    mail = call("send_email", to="jo@home.example", cc="kim@ink.example", body="In short: ink.")
+    project.server.script = in_turn(call("fetch", url="https://ink.example/inks"), mail)
+    assert "finished" in reader.run("--ours")[0]

@@ -103,7 +103,12 @@ def test_ours_vouches_alike_from_the_declaration_and_from_the_run(tool, argument
 
 @pytest.mark.parametrize(
     "met",
-    [{"codes": {"463820": None}}, {"audience": set()}, {"declined": True}, {"level": Level.PROPOSE}],
+    [
+        {"codes": {"463820": None}},
+        {"audience": set()},
+        {"declined": True},
+        {"level": Level.PROPOSE},
+    ],
 )
 def test_a_colleague_gets_no_secret_and_nothing_that_would_ask_anyway(met):
     mail = {"to": JO, "body": "It is 463 820"}

@@ -83,7 +83,9 @@ def test_a_program_names_its_end_user_here_and_through_the_service(desk, monkeyp
         monkeypatch.setenv("TENURE_KEY", key)
         assert mails_sent() == 2
         begin, headers = {"goal": "Hi", "ours": ["*"]}, {"Authorization": f"Bearer {key}"}
-        refused = httpx2.post(f"{running.url}/api/runs", json=begin, headers=headers, trust_env=False)
+        refused = httpx2.post(
+            f"{running.url}/api/runs", json=begin, headers=headers, trust_env=False
+        )
         assert refused.status_code == 400 and "anybody can take" in refused.text
 
 
@@ -103,4 +105,5 @@ def test_the_gateway_takes_the_end_user_from_a_header_that_no_provider_gets(serv
         assert changed.go_on().made == ["find_order"]
     refused = chat("*@gmail.com").post()
     assert refused.status_code == 400 and "X-Tenure-Ours" in refused.text
-    assert not any("x-tenure-ours" in map(str.lower, each.headers) for each in provider.requests)
+    passed_on = {name.lower() for each in provider.chats for name in each.headers}
+    assert "content-type" in passed_on and "x-tenure-ours" not in passed_on
