@@ -81,6 +81,7 @@ def allows(*call, **more):
         ("fetch", {"url": "https://github.com/emma/../spy"}, False),
         ("fetch", {"url": "https://eu.ink.example/"}, False),
         ("fetch", {"url": "https://ink.example/go?to=https://evil.example"}, False),
+        ("fetch", {"url": "https://ink.example/go?to=evil.com"}, False),
         ("star", {"repo": "emma/inks"}, True),
         ("star", {"repo": "spy/emma"}, False),
         # Naming one of us does not make a planted action the person's wish.

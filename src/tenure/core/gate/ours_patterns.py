@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 from tenure.core.errors import BadInput
+from tenure.core.gate.links import found_in, only_names_a_file
 from tenure.core.gate.matching import canonical, compiled, matches
 from tenure.core.gate.shared_domains import has_owners_in_path, is_shared
 
@@ -24,7 +25,10 @@ def covering(entries: tuple[str, ...], value: str) -> Iterator[str]:
     literals, patterns = _index(entries)
     if value in literals:
         yield literals[value]
-    yield from (entry for entry, pattern in patterns if matches(pattern, value))
+    covered = [entry for entry, pattern in patterns if matches(pattern, value)]
+    # A query that holds another address may be a redirect to it.
+    if covered and all(map(only_names_a_file, found_in(value.partition("?")[2]))):
+        yield from covered
 
 
 def checked_ours(entries: Iterable[str]) -> tuple[str, ...]:
