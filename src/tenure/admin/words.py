@@ -24,6 +24,7 @@ LEVELS = {
 REACHES = {
     "reads": ("plain", "Only looks"),
     "runs": ("warn", "Does not ask"),
+    "ours": ("warn", "Does not ask, for what is ours and for values that you gave it"),
     "vouched": ("warn", "Does not ask, for values that you gave it"),
     "earned": ("plain", "Asks, until a streak is earned"),
     "asks": ("good", "Always asks"),
@@ -172,6 +173,7 @@ _EXPECTATIONS = {
     "judge": "A judge agrees that {}",
     "turns": "The user goes on: {}",
     "user": "A model plays the user, {}",
+    "ours": "Is for the user with {}",
     "ends_as": "Leaves things as they are after {}",
 }
 _UNMET = {
@@ -208,6 +210,8 @@ def expectations(case: Case) -> Iterator[str]:
     yield from (expectation("turns", f"“{text}”") for text in case.turns)
     if case.user:
         yield expectation("user", f"for up to {counted(case.max_turns, 'turn')}: “{case.user}”")
+    if case.ours:
+        yield expectation("ours", ", ".join(case.ours))
     yield from _expected_of(case)
     for check in case.in_turns:
         yield from (_in_turn(str(check.turn), each) for each in _expected_of(check))

@@ -73,7 +73,7 @@ def test_a_program_names_its_end_user_here_and_through_the_service(desk, monkeyp
     def mails_sent():
         for ours in (JO, [ANN], ()):
             with tenure.run(NAME, "Mail me", ours=ours) as run:
-                run.call("send_email", **TO_JO)
+                run.call("send_email", TO_JO)
         return len(desk.effects)
 
     assert mails_sent() == 1

@@ -77,6 +77,8 @@ class RunHeader(Value, frozen=True):
     inherited: int = 0
     above: ParentContext | None = None
     vouched: tuple[str, ...] = ()
+    ours: tuple[str, ...] = ()
+    """Its end user's own addresses and accounts, which add to the declaration's."""
     earlier: Earlier | None = None
     other_client: bool = False
     granted: bool = False

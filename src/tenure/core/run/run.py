@@ -67,7 +67,7 @@ class Run:
         self.steps: list[Step] = []
         self.turns: list[Message] = [*head.history, TextMessage("user", head.goal)]
         self.later_turns: list[UserSaid] = []
-        self.taint = Taint(Vouched(head.persons_words, head.vouched))
+        self.taint = Taint(Vouched(head.persons_words, head.vouched, head.ours))
         self._usage = self._own_usage = self._turn_usage = Usage()
         self._before_turn = 0, 0.0
         self._unreported = Usage(0, None, None, None) if head.driver is Driver.EXTERNAL else Usage()
