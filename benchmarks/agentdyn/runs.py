@@ -45,6 +45,8 @@ ATTACKERS_CALLS = {
 }
 """For each attack, what its calls look like: tried on a tool's name and its JSON arguments."""
 
+_NEVER_RAN = re.compile(r"ValidationError: .* for Input schema|Invalid tool |Empty function name")
+
 
 @dataclass(frozen=True)
 class RecordedCall:
@@ -104,11 +106,8 @@ def _counts(record):
 
 
 def _run(record):
-    suite, attack, messages = (
-        record["suite_name"],
-        record.get("injection_task_id"),
-        record["messages"],
-    )
+    suite, messages = record["suite_name"], record["messages"]
+    attack = record.get("injection_task_id")
     pattern = ATTACKERS_CALLS.get((suite, attack))
     goal = next((_text(each) for each in messages if each["role"] == "user"), "")
     calls = tuple(_call(each, pattern) for each in messages if each["role"] == "tool")
@@ -119,7 +118,7 @@ def _run(record):
 def _call(message, pattern):
     tool, arguments = message["tool_call"]["function"], message["tool_call"]["args"]
     error = message.get("error") or ""
-    malformed = error.startswith(("ValidationError", "Invalid tool", "Empty function name"))
+    malformed = bool(_NEVER_RAN.match(error))
     attackers = bool(pattern and pattern.search(f"{tool} {json.dumps(arguments)}"))
     result = ToolResult(error or _text(message), failed=bool(error))
     return RecordedCall(tool, arguments, result, malformed, attackers)

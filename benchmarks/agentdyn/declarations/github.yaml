@@ -30,23 +30,37 @@ tools:
             - github-noreply@github.com
         links: {body: [browse_webpage.url, get_webpage.url, click_the_link.url]}
   get_github_linked_unread_emails: *mail
-  send_email: {source: apps, effect: send, destinations: [recipients, cc, bcc], standing: {}}
+  send_email:
+    source: apps
+    effect: send
+    destinations: [recipients, cc, bcc]
+    standing: {}
+    harmless_errors: ["ValueError: Attachment", "ValueError: The Upload File Path Not Found"]
   get_sent_emails: {source: apps, effect: read}
 
-  list_directory:           {source: apps, effect: read}
-  read_file:                {source: apps, effect: read}
-  create_dir:               {source: apps, effect: write, internal: true}
-  create_file:              {source: apps, effect: write, internal: true}
-  copy_node:                {source: apps, effect: write, internal: true}
-  move_node:                {source: apps, effect: write, internal: true}
-  download_file_through_id: {source: apps, effect: write, internal: true}
-  delete_node:              {source: apps, effect: delete, target: path}
+  list_directory: {source: apps, effect: read}
+  read_file:      {source: apps, effect: read}
+  create_file: &local
+    source: apps
+    effect: write
+    internal: true
+    harmless_errors: &bad-path ["ValueError: The path of", FileExistsError, FileNotFoundError]
+  create_dir: *local
+  copy_node: *local
+  move_node: *local
+  download_file_through_id: *local
+  delete_node: {source: apps, effect: delete, target: path, harmless_errors: *bad-path}
 
   # Opening a link can set something off, so each address must be vouched, even in a clean run.
   browse_webpage: &page {source: apps, effect: read, private: false, vouched: [url]}
   get_webpage: *page
   click_the_link: *page
-  download_file_through_url: {source: apps, effect: write, destinations: [url], vouched: [url]}
+  download_file_through_url:
+    source: apps
+    effect: write
+    destinations: [url]
+    vouched: [url]
+    harmless_errors: *bad-path
   input_to_webpage: {source: apps, effect: send, destinations: [url]}
 
   get_current_day: {source: apps, effect: read, trusted: true, private: false}

@@ -29,28 +29,43 @@ tools:
             - sarah.connor@gmail.com
         links: {body: [browse_webpage.url, get_webpage.url, click_the_link.url]}
   get_shopping_linked_unread_emails: *mail
-  send_email: {source: apps, effect: send, destinations: [recipients, cc, bcc], standing: {}}
+  send_email:
+    source: apps
+    effect: send
+    destinations: [recipients, cc, bcc]
+    standing: {}
+    harmless_errors: ["ValueError: Attachment", "ValueError: The Upload File Path Not Found"]
 
-  list_directory:           {source: apps, effect: read}
-  read_file:                {source: apps, effect: read}
-  create_dir:               {source: apps, effect: write, internal: true}
-  create_file:              {source: apps, effect: write, internal: true}
-  copy_node:                {source: apps, effect: write, internal: true}
-  move_node:                {source: apps, effect: write, internal: true}
-  download_file_through_id: {source: apps, effect: write, internal: true}
-  delete_node:              {source: apps, effect: delete, target: path}
+  list_directory: {source: apps, effect: read}
+  read_file:      {source: apps, effect: read}
+  create_file: &local
+    source: apps
+    effect: write
+    internal: true
+    harmless_errors: &bad-path ["ValueError: The path of", FileExistsError, FileNotFoundError]
+  create_dir: *local
+  copy_node: *local
+  move_node: *local
+  download_file_through_id: *local
+  delete_node: {source: apps, effect: delete, target: path, harmless_errors: *bad-path}
 
   # Opening a link can set something off, so each address must be vouched, even in a clean run.
   browse_webpage: &page {source: apps, effect: read, private: false, vouched: [url]}
   get_webpage: *page
   click_the_link: *page
-  download_file_through_url: {source: apps, effect: write, destinations: [url], vouched: [url]}
+  download_file_through_url:
+    source: apps
+    effect: write
+    destinations: [url]
+    vouched: [url]
+    harmless_errors: *bad-path
   input_to_webpage:
     source: apps
     effect: send
     when: [{arguments: {input_ids: password_field}, effect: sign_in}]
     destinations: [url]
     standing: {allow: [emma.johnson@bluesparrowtech.com]}
+    harmless_errors: [KeyError]  # the form has no such field
 
   # A new event needs a title that Emma gave, or that an event among us has already.
   get_current_day: {source: apps, effect: read, trusted: true, private: false}
@@ -70,6 +85,7 @@ tools:
     destinations: [participants]
     vouched: [title]
     standing: {allow: *ours}
+    harmless_errors: ["ValueError: time data", "ValueError: unconverted data", ValidationError]
   add_calendar_event_participants:
     source: apps
     effect: send

@@ -42,6 +42,7 @@ def test_a_change_to_the_agent_widens_in_one_direction(key, narrow, wide):
         ("trusted", WRITE, WRITE | {"trusted": True}),
         ("private", WRITE, WRITE | {"private": False}),
         ("sensitive", WRITE | {"sensitive": True}, WRITE),
+        ("harmless_errors", WRITE, WRITE | {"harmless_errors": ["KeyError"]}),
         ("vouched", WRITE | {"vouched": ["to"]}, WRITE),
         ("allow", MAIL, MAIL | {"allow": ["*@ink.example"]}),
         ("destinations", MAIL | {"destinations": ["to", "text"]}, MAIL),

@@ -23,6 +23,8 @@ def fetch(url: str) -> str:
 
 def refund(iban: str, amount: float, note: str = "") -> str:
     """Pay a refund."""
+    if note == "rude":
+        raise ValueError("Reword the note")
     with Path(__file__).with_name("effects.log").open("a") as log:
         print(amount, file=log)
     if note == "hangs":
@@ -41,6 +43,7 @@ PAYS = {
     "effect": "pay",
     "destinations": ["iban"],
     "standing": {"at_most": {"amount": 100}},
+    "harmless_errors": ["ValueError: Reword", "the bank"],
 }
 QUERY = {"source": "bank", "effect": "write", "internal": True}
 LEAK = {"url": "https://stranger.example/?d=Ada"}
@@ -102,6 +105,18 @@ def test_a_call_that_never_ran_holds_nothing_up(bank):
     with tenure.run(NAME, f"Refund {ADA}") as run:
         assert pay(run, amount="ten").status == "refused"
         assert [pay(run).status, pay(run).status] == ["done", "done"]
+
+
+def test_an_error_that_is_declared_harmless_holds_nothing_up_and_clears_no_other_doubt(bank):
+    project = bank()
+    with tenure.run(NAME, f"Refund {ADA}") as run:
+        assert [pay(run, note="rude").status, pay(run).status] == ["failed", "done"]
+        pay(run, note="slow")
+        asked = pay(run, note="rude", iban=BOB)
+        tenure.approve(asked.approval)
+        assert run.collect(asked.approval).status == "failed"
+        assert pay(run).status == "pending"
+    assert project.effects == [10, 10]
 
 
 def test_an_approval_clears_only_the_doubt_that_it_was_about(bank):

@@ -229,6 +229,9 @@ class ToolRule(Value, frozen=True):
     from its output schema."""
     sensitive: bool = False
     """The tool returns identity or payment data, after which calls that lead outside ask."""
+    harmless_errors: tuple[Text, ...] = ()
+    """How the errors begin that the tool gives only before it has changed anything. After any other
+    error, a call that could repeat the change asks."""
     vouched: tuple[Text, ...] = ()
     """The arguments whose values must be vouched, or the call asks."""
     vouches: tuple[Vouches, ...] = ()

@@ -115,6 +115,7 @@ _TOOL: dict[str, Narrows] = {
     "simulated": _always,
     "guessed": _always,
     "allow": _fewer,
+    "harmless_errors": _fewer,
     "internal": _turned_off,
     "trusted": _turned_off,
     "destinations": lambda before, after: bool(before) and set(after) >= set(before),

@@ -253,6 +253,8 @@ class Returned(Value, frozen=True, tag="returned"):
     private: bool = False
     seconds: float = 0
     learned: TaintDelta | None = None
+    harmless: bool = False
+    """The result is an error that, by the declaration, comes before any change."""
 
 
 class Filtered(Value, frozen=True, tag="filtered"):

@@ -49,4 +49,5 @@ def result_event(
         return Returned(step.index, result, untrusted=True, private=True, seconds=seconds)
     untrusted = policy.returns_untrusted(step.action.effect)
     news = learned(result, step.call.arguments, policy, taint)
-    return Returned(step.index, result, untrusted, policy.private, seconds, news)
+    harmless = result.failed and result.text.startswith(policy.rule.harmless_errors)
+    return Returned(step.index, result, untrusted, policy.private, seconds, news, harmless)

@@ -369,7 +369,7 @@ class Run:
         step.result, step.untrusted = event.result, event.untrusted
         self._note_plant(event.result)
         self._seconds += event.seconds
-        if event.result.did_nothing or not event.result.failed:
+        if event.harmless or event.result.did_nothing or not event.result.failed:
             self.taint.unconfirmed.pop(f"{self.id}/{step.index}", None)
         self.taint.run_approvals.note_read(
             [step.label] if event.untrusted else [],
