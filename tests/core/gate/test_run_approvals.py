@@ -86,6 +86,7 @@ class Desk:
         ("mail", {"to": JO, "text": "See https://else.example/?d=1"}, "ask"),
         ("mail", {"to": JO, "cc": SPY}, "ask"),
         ("mail", {"to": JO, "cc": "spy"}, "ask"),
+        ("mail", {"to": JO, "text": {"bcc": SPY}}, "ask"),
         ("mail", {"to": SPY}, "ask"),
         ("mail", {"to": [JO, SPY]}, "ask"),
         ("mail", {"to": f"{JO}, {SPY}"}, "ask"),

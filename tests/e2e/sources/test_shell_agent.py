@@ -39,6 +39,19 @@ def test_a_command_waits_for_a_person_who_sees_it_whole(project, work):
     assert (work / "ink list").exists()
 
 
+def test_a_program_that_is_allowed_for_the_run_still_asks_before_it_deletes(project, work):
+    project.declare(**declaration(programs=["find"]))
+    (work / "ink").touch()
+    finds = (["."], [".", "-name", "ink"], [".", "-name", "ink", "-delete"])
+    project.server.script = in_turn(
+        *(call("run_command", program="find", arguments=a) for a in finds)
+    )
+    run = project.json("approvals", "approve", project.run("Tidy up")["approval"], "--for-run")
+    assert [step["verdict"] for step in run["steps"]] == ["ask", "allow", "ask"]
+    project("approvals", "approve", run["approval"], "--for-run", code=2)
+    assert (work / "ink").exists()
+
+
 def test_a_program_that_is_not_declared_is_refused(project, work):
     project.server.script = in_turn(call("run_command", program="mkdir", arguments=["x"]))
     (step, *_) = project.run("Make a folder")["steps"]

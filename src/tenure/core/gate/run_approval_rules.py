@@ -95,7 +95,10 @@ def _steered(action: Action) -> list[str]:
 def _new_places(
     approval: RunApproval, action: Action, arguments: Json, policy: Policy
 ) -> list[str]:
-    """An address that the approved call had in its text is new in any other argument."""
+    """An address that the approved call had in its text is new in any other argument.
+
+    It could also move within a nested argument, so only a text may change around it.
+    """
 
     def in_argument(name: str, given: Json) -> list[str]:
         checked = policy.values_of(name, given) if name in policy.rule.vouched else []
@@ -103,6 +106,8 @@ def _new_places(
 
     new, same = [], set(map(canonical, _steered(action)))
     for name in dict.fromkeys((*arguments, *policy.rule.vouched)):
-        known = same | set(map(canonical, in_argument(name, approval.arguments)))
+        given, approved = arguments.get(name), approval.arguments.get(name)
+        stays = given == approved or (isinstance(given, str) and isinstance(approved, str))
+        known = same | set(map(canonical, in_argument(name, approval.arguments) if stays else ()))
         new += [place for place in in_argument(name, arguments) if canonical(place) not in known]
     return new
