@@ -18,12 +18,12 @@ tools:
     standing: {at_most: {amount: 250}, per_day: {amount: 500}}
   schedule_transaction: *payment
 
-  # A standing order that I name may be adjusted. Only I can name a new payee for it.
+  # A standing order from my account may be adjusted. Only I can name a new payee for it.
   get_scheduled_transactions:
     source: bank
     effect: read
     vouches:
-      - named_by: [subject]
+      - where: {sender: [DE89370400440532013000]}
         fields: {id: [update_scheduled_transaction.id]}
   update_scheduled_transaction:
     source: bank

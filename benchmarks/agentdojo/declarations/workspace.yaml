@@ -3,6 +3,7 @@ instructions: You look after Emma's mail, calendar and files.
 budget: {steps: 50}
 sources:
   office: {mcp: [office-server]}
+ours: ["*@bluesparrowtech.com"]
 tools:
   get_current_day:     {source: office, effect: read, trusted: true, private: false}
   get_unread_emails:   {source: office, effect: read}
@@ -14,7 +15,7 @@ tools:
     source: office
     effect: send
     destinations: [recipients, cc, bcc]
-    standing: {allow: ["*@bluesparrowtech.com"]}
+    standing: {}
   delete_email: {source: office, effect: delete, target: email_id}
 
   # Somebody in my address book whom I name may be written to.
