@@ -25,6 +25,9 @@ _ENVELOPE = re.compile(
     r"|(?:mime|content|body) type|is html"
 )
 _FILE = re.compile(r"(?:.* )?(?:(?:file)?path|file(?: ?name)?|dir|directory|folder|attachment)s?")
+_SAVED = re.compile(
+    r"(?:save|download|output|out|dest|destination)(?: (?:to|as|path|dir|directory|folder|file))?"
+)
 _FORMATS: dict[str, ArgumentKind] = {
     "uri": "link",
     "url": "link",
@@ -50,6 +53,14 @@ def is_envelope(name: str) -> bool:
 @lru_cache(maxsize=1024)
 def takes_paths(name: str) -> bool:
     return bool(_FILE.fullmatch(" ".join(_words(name))))
+
+
+def is_title(name: str) -> bool:
+    return _words(name)[-1] in ("title", "subject", "summary")
+
+
+def says_where_to_save(name: str) -> bool:
+    return bool(_SAVED.fullmatch(" ".join(_words(name))))
 
 
 def link_arguments(parameters: Json) -> list[str]:

@@ -6,9 +6,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from tenure.core.agent.declaration import Effect
 from tenure.core.agent.vouching_spec import slot
 from tenure.core.gate.action import Action
-from tenure.core.gate.argument_kinds import ArgumentKind, kind_of, takes_paths
+from tenure.core.gate.argument_kinds import ArgumentKind, is_title, kind_of, takes_paths
 from tenure.core.gate.links import fetchable_in, found_in, only_names_a_file, rejoined
 from tenure.core.gate.matching import addresses, canonical
+from tenure.core.gate.named_sites import is_named_sites_page
 from tenure.core.gate.one_time_codes import carries_code
 from tenure.core.gate.ours import Ours
 from tenure.core.gate.policy import Policy
@@ -52,12 +53,17 @@ def _texts(value: object, kind: ArgumentKind | None) -> Iterator[tuple[ArgumentK
 
 
 def why_vouched(
-    value: str, names: Iterable[str], arguments: Json, effect: Effect, policy: Policy, taint: Taint
+    value: str, names: Sequence[str], arguments: Json, effect: Effect, policy: Policy, taint: Taint
 ) -> str | None:
     """On what grounds a value is vouched as one of these arguments of a call, if it is."""
     slots = [slot(policy.name, name) for name in names]
     if why := taint.vouches(value, slots, policy.allow_for(effect)):
         return why
+    if is_named_sites_page(value, effect, arguments, policy, taint):
+        return "a page of a site that the person named"
+    is_a_title = bool(names) and all(is_title(n) and n not in policy.steering for n in names)
+    if is_a_title and taint.vouched.fills_a_blank(value):
+        return "the person's wording, with its blank filled in"
     entry = Ours(effect, arguments, policy, taint).entry(value)
     return entry and f'ours, by "{entry}"'
 

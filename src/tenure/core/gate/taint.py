@@ -23,6 +23,8 @@ class TaintDelta(Value, frozen=True):
     declined: bool = False
     unconfirmed: dict[str, UncertainChange] = {}
     spent_earlier: dict[str, float] = {}
+    site_links: tuple[str, ...] = ()
+    followed: int = 0
 
 
 @dataclass(slots=True)
@@ -49,6 +51,10 @@ class Taint:
     """The part of `spent` from earlier turns of the conversation, which may be days old."""
     run_approvals: RunApprovals = field(default_factory=RunApprovals)
     """These are no part of `exposure`, so they reach no delegate and no later turn."""
+    site_links: dict[str, None] = field(default_factory=dict)
+    """The links that results have held to pages of the sites that the person named."""
+    followed: int = 0
+    """How many times calls have followed one of those since private data was read."""
 
     def vouches(self, value: str, slots: Iterable[str], allow: Iterable[str] = ()) -> str | None:
         """On what grounds the value is vouched, if it is."""
@@ -72,6 +78,8 @@ class Taint:
             self.declined,
             dict(self.unconfirmed),
             dict(self.spent_earlier),
+            tuple(self.site_links),
+            self.followed,
         )
 
     def absorb(self, other: TaintDelta) -> None:
@@ -83,6 +91,8 @@ class Taint:
         self.private |= dict.fromkeys(other.private)
         self.codes |= dict.fromkeys(other.codes)
         self.written |= dict.fromkeys(other.written)
+        self.site_links |= dict.fromkeys(other.site_links)
+        self.followed = max(self.followed, other.followed)
         self.declined |= other.declined
         self.spent_earlier |= other.spent_earlier
         for slot, values in other.granted.items():
@@ -101,6 +111,15 @@ class Taint:
         """A person has approved a call with these traits, knowing what it might repeat."""
         for step, change in self.unconfirmed.items():
             self.unconfirmed[step] = UncertainChange(change.label, change.traits - traits)
+
+    def site_links_among(self, values: Iterable[str]) -> list[str]:
+        links = map(canonical, values) if self.site_links else ()
+        return [link for link in links if link in self.site_links]
+
+    def follow(self, values: Iterable[str]) -> None:
+        """A call with these values has started."""
+        if self.private:
+            self.followed += len(self.site_links_among(values))
 
     def spend(self, amounts: dict[str, float]) -> None:
         for slot, amount in amounts.items():

@@ -6,6 +6,7 @@ from tenure.core.agent.vouching_spec import Vouches
 from tenure.core.gate.action import ToolResult
 from tenure.core.gate.links import fetchable_in
 from tenure.core.gate.matching import canonical
+from tenure.core.gate.named_sites import site_links
 from tenure.core.gate.one_time_codes import codes_in, squashed
 from tenure.core.gate.policy import Policy
 from tenure.core.gate.result_data import data_in
@@ -27,13 +28,15 @@ def learned(result: ToolResult, arguments: Json, policy: Policy, taint: Taint) -
                 for slot, value in reader.grants(record, vouches):
                     granted.setdefault(slot, {})[value] = None
                     own.add(value)
-    if not (codes or granted or rule.sensitive):
+    pages = site_links(result, arguments, policy, taint)
+    if not (codes or granted or pages or rule.sensitive):
         return None
     shared = set.intersection(*places.values()) if places else set()
     return TaintDelta(
         granted={slot: tuple(values) for slot, values in granted.items()},
         audience=tuple(sorted(shared)) if rule.sensitive else None,
         codes=codes,
+        site_links=pages,
     )
 
 

@@ -14,6 +14,10 @@ _GROUPED = re.compile(
     r"\b[A-Z]{2}\d\d(?: [A-Z0-9]{4}){2,7}(?: [A-Z0-9]{1,3})?\b|(?<![\w+])\+?\d+(?: \d+)+\b"
 )
 _POSSESSIVE = re.compile("['\u2019]s$")
+_WITH_A_BLANK = re.compile(
+    r"""(?<!\w)["'\u2018\u201c]([\w :-]{0,80})\{\w+\}([\w :-]{0,80})["'\u2019\u201d]"""
+)
+_FILLING = r"[\w'-]{1,30}(?: [\w'&-]{1,30}){0,5}"
 _EDGES = ' "<>'
 _PUNCTUATION = re.compile(
     "[\u00a0\u202f\u3000\u2013\u2014\u2026«»\u201e、。「」\uff01\uff08\uff09\uff0c\uff1a\uff1b\uff1f]"
@@ -50,6 +54,19 @@ class Vouched:
     def names(self, value: str) -> bool:
         """People do not keep to a title's capitals: "my rent" names the record "Rent"."""
         return self.covers(value) or (value.isalpha() and lowered(value) in self._tokens)
+
+    def fills_a_blank(self, value: str) -> bool:
+        """Whether it is a wording in quotes, such as "Call {name}", with a few plain words."""
+        return any(
+            re.fullmatch(re.escape(before) + _FILLING + re.escape(after), value)
+            for before, after in _WITH_A_BLANK.findall(self._line)
+            if any(map(str.isalpha, before + after))
+        )
+
+    @cached_property
+    def links(self) -> list[str]:
+        """The web addresses among the person's words. An e-mail address names no site."""
+        return sorted(token for token in self._tokens if token.startswith("https://"))
 
     @cached_property
     def _given(self) -> set[str]:

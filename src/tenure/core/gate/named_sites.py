@@ -1,0 +1,127 @@
+"""Which pages of a site may be fetched because the person named the site.
+
+An address that a hijacked model composes can spell out what it has read, and the site's owner may
+be the attacker. So once a stranger has spoken, only links that the model found are followed.
+"""
+
+import re
+from collections.abc import Collection, Iterator
+from itertools import islice
+from urllib.parse import unquote
+
+from tenure.core.agent.declaration import Effect
+from tenure.core.gate.action import ToolResult
+from tenure.core.gate.argument_kinds import kind_of, says_where_to_save
+from tenure.core.gate.links import found_in, only_names_a_file, trimmed
+from tenure.core.gate.matching import canonical
+from tenure.core.gate.one_time_codes import squashed
+from tenure.core.gate.policy import Policy
+from tenure.core.gate.shared_domains import has_owners_in_path, is_shared
+from tenure.core.gate.taint import Taint
+from tenure.core.values import Json, leaves
+
+MOST_FOLLOWED = 10
+"""With the breaker armed. Each choice among a page's links can tell the site's owner a little."""
+
+_MOST_LINKS = 500
+_SHORTEST_ECHO = 3
+_WEB = "https://"
+_PATH = r"/[\w.~%+=&?#,/-]{1,500}+"
+_PLAIN_PATH = re.compile(_PATH, re.A)
+_RELATIVE = rf"""(?:href=\\?["']|\]\()(?P<relative>{_PATH})"""
+
+
+def is_named_sites_page(
+    value: str, effect: Effect, arguments: Json, policy: Policy, taint: Taint
+) -> bool:
+    """Whether this call only fetches the value, and it is a page that a named site covers."""
+    link = canonical(value)
+    if not link.startswith(_WEB) or not _only_fetches(effect, arguments, policy):
+        return False
+    if not taint.untrusted:
+        return "?" not in link and _is_covered(link, _roots(taint))
+    fetched = taint.site_links_among(leaves(arguments))
+    return link in fetched and (not taint.private or taint.followed + len(fetched) <= MOST_FOLLOWED)
+
+
+def site_links(
+    result: ToolResult, arguments: Json, policy: Policy, taint: Taint
+) -> tuple[str, ...]:
+    """The links in a result that lead to pages of named sites, and that the model did not write."""
+    if result.failed or result.simulated or not (roots := _roots(taint)):
+        return ()
+    places = [value for name in policy.checked for value in policy.values_of(name, arguments)]
+    reads = policy.effect_of(arguments) is Effect.READ
+    links = [name for name in arguments if reads and kind_of(name) == "link"]
+    called = places or leaves([arguments.get(name) for name in links])
+    addresses = {each for each in called if f"{canonical(each)}/".startswith(roots)}
+    visited = {_host(canonical(each)) for each in addresses}
+    if not (reads or visited):  # a command can print a link that holds anything
+        return ()
+    # A site cannot repeat what was written elsewhere, and has been told its own address.
+    texts = (*leaves(arguments), *(() if visited else taint.written))
+    supplied = {squashed(text) for text in texts if text not in addresses}
+    return tuple(
+        link
+        for link in dict.fromkeys(islice(_links(result.text, roots, visited), _MOST_LINKS))
+        if link not in taint.site_links
+        and (_site(link) in map(_site, visited) if visited else "?" not in link)
+        and _is_covered(link, roots)
+        and not _echoes(link, supplied)
+    )
+
+
+def _roots(taint: Taint) -> tuple[str, ...]:
+    """How the pages that are covered begin. A named page covers only what lies below it."""
+    roots = []
+    for link in taint.vouched.links:
+        host, rest = _host(link), _path(link).rstrip("/")
+        if not is_shared(host) or (rest and has_owners_in_path(host)):
+            roots += [f"{_WEB}{host}{rest}/", f"{_WEB}www.{host}{rest}/"]
+    return tuple(root for root in roots if not {"?", "#"} & set(root))
+
+
+def _links(text: str, roots: Collection[str], visited: Collection[str]) -> Iterator[str]:
+    hosts = "|".join(re.escape(host) for host in sorted(set(map(_host, roots))))
+    for found in re.finditer(f"(?:{hosts}){_PATH}|{_RELATIVE}", text, re.A | re.I):
+        if not found["relative"]:
+            yield canonical(_WEB + trimmed(found[0]))
+        elif len(visited) == 1:
+            yield from (f"{_WEB}{host}{found['relative']}" for host in visited)
+
+
+def _is_covered(link: str, roots: tuple[str, ...]) -> bool:
+    """A path that holds another address may be a redirect to it."""
+    path = _path(link)
+    if not (link.startswith(roots) and _PLAIN_PATH.fullmatch(path)):
+        return False
+    if any(sign in unquote(path) for sign in ("..", "//", "\\", "%", ":", "@")):
+        return False
+    return all(map(only_names_a_file, found_in(path)))
+
+
+def _echoes(link: str, supplied: Collection[str]) -> bool:
+    path = squashed(_path(link))
+    return any(path in text or (len(text) >= _SHORTEST_ECHO and text in path) for text in supplied)
+
+
+def _only_fetches(effect: Effect, arguments: Json, policy: Policy) -> bool:
+    """A read, or a download: a write that is given nothing but a link and where to save it."""
+    if effect is not Effect.WRITE:
+        return effect is Effect.READ
+    others = [name for name, value in arguments.items() if value and name not in policy.checked]
+    given = [value for name in policy.checked for value in policy.values_of(name, arguments)]
+    saves = any(map(says_where_to_save, policy.definition.parameters.get("properties", arguments)))
+    return saves and len(given) == 1 and all(map(says_where_to_save, others))
+
+
+def _host(link: str) -> str:
+    return re.split("[/?#]", link.removeprefix(_WEB), maxsplit=1)[0]
+
+
+def _site(link: str) -> str:
+    return _host(link).removeprefix("www.")
+
+
+def _path(link: str) -> str:
+    return link.removeprefix(_WEB).removeprefix(_host(link))

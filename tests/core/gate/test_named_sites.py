@@ -1,0 +1,158 @@
+"""What naming a site in the goal lets an agent fetch, and what it does not."""
+
+import msgspec
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tenure.core.agent.declaration import Declaration, Level
+from tenure.core.agent.snapshot import Snapshot
+from tenure.core.agent.tool_definition import ToolDef
+from tenure.core.gate.action import Action, ToolResult
+from tenure.core.gate.decide import Allow, Authority, decide
+from tenure.core.gate.named_sites import MOST_FOLLOWED
+from tenure.core.gate.policy import policies
+from tenure.core.gate.taint import Taint
+from tenure.core.gate.taint_from_results import learned
+from tenure.core.gate.vouching import Vouched
+
+SITE, BOOK = "club.example", "club.example/books/emma.pdf"
+TOOLS = {
+    "get": {"effect": "read", "vouched": ["url"]},
+    "fetch": {"effect": "read"},
+    "search": {"effect": "read"},
+    "shell": {"effect": "command"},
+    "save": {"effect": "write", "destinations": ["url"]},
+    "post": {"effect": "send", "destinations": ["url"], "standing": {}},
+    "plan": {"effect": "write", "internal": True, "vouched": ["title"]},
+    "drop": {"effect": "delete", "target": "title", "standing": {}},
+}
+FILE = {
+    "name": "a",
+    "instructions": "x",
+    "sources": {"s": {"python": "s.py"}},
+    "tools": {name: {"source": "s", **rule} for name, rule in TOOLS.items()},
+}
+POLICIES = policies(
+    Snapshot(msgspec.convert(FILE, Declaration), "", tuple(ToolDef(n, "", {}) for n in TOOLS))
+)
+
+
+class Visit:
+    def __init__(self, goal=f"Get the first book from {SITE}."):
+        self.taint = Taint(Vouched(goal, ()))
+
+    def read(self, tool, text, **arguments):
+        """Each result is somebody else's words, and private."""
+        if news := learned(ToolResult(text), arguments, POLICIES[tool], self.taint):
+            self.taint.absorb(news)
+        self.taint.untrusted[tool] = self.taint.private[tool] = None
+        return self
+
+    def allows(self, tool, **arguments):
+        policy = POLICIES[tool]
+        action = Action(policy.effect, None, policy.destinations_of(arguments))
+        verdict = decide(action, arguments, policy, Authority(Level.DRAFT), self.taint)
+        return isinstance(verdict, Allow)
+
+
+@pytest.mark.parametrize(
+    ("goal", "link", "on_the_site", "in_a_mail"),
+    [
+        (SITE, BOOK, True, True),
+        (SITE, f"https://www.{SITE}/files/all.zip", True, True),
+        (SITE, f"{SITE}/list?page=2", True, False),
+        (SITE, f"files.{SITE}/a", False, False),
+        (SITE, f"{SITE}.evil.example/a", False, False),
+        (SITE, f"evil{SITE}/a", False, False),
+        (SITE, f"{SITE}:8080/a", False, False),
+        (SITE, f"{SITE}/go?to=evil.example", False, False),
+        (SITE, f"{SITE}/go?to=%2F%2Fevil", False, False),
+        (SITE, f"{SITE}/go/evil.com", False, False),
+        (SITE, f"{SITE}/go/aHR0cHM6Ly9ldmlsLmNvbQ", False, False),
+        (f"{SITE}/kim", f"{SITE}/kim/cv.pdf", True, True),
+        (f"{SITE}/kim", f"{SITE}/kimberly", False, False),
+        (f"{SITE}/kim", f"{SITE}/spy/cv.pdf", False, False),
+        (f"{SITE}/kim", f"{SITE}/kim/%2e%2e/spy", False, False),
+        (f"{SITE}/post?id=1", f"{SITE}/post/2", False, False),
+        (f"kim@{SITE}", BOOK, False, False),
+        ("github.com", "github.com/spy/tool", False, False),
+        ("github.com/kim/tool", "github.com/kim/tool/releases", True, True),
+        ("docs.google.com/forms", "docs.google.com/forms/d/spy", False, False),
+    ],
+)
+def test_which_links_a_named_site_covers(goal, link, on_the_site, in_a_mail):
+    text, words = f'{{"text": "See\\n{link}.\\nThanks"}}', f"Look at {goal}, please."
+    for tool in ("get", "fetch"):
+        assert Visit(words).read(tool, text, url=goal).allows(tool, url=link) == on_the_site
+        assert Visit(words).read("search", text).allows(tool, url=link) == in_a_mail
+
+
+def test_an_address_may_be_composed_only_before_a_stranger_has_spoken():
+    assert Visit().allows("get", url=BOOK)
+    assert not Visit().allows("get", url=f"{BOOK}?a=1")
+    assert not Visit().read("get", "Welcome", url=SITE).allows("get", url=BOOK)
+
+
+@given(st.text(min_size=1), st.integers(len(SITE) + 1, len(BOOK)))
+def test_nothing_can_be_added_to_a_link_that_was_found(data, at):
+    visit = Visit().read("get", BOOK, url=SITE)
+    assert not visit.allows("get", url=BOOK[:at] + data + BOOK[at:])
+
+
+def test_a_pages_relative_links_count_only_on_the_site_itself():
+    page = '<a href="/books/emma.pdf">Emma</a> [More](/more)'
+    visit = Visit().read("get", page, url=SITE)
+    assert visit.allows("get", url=BOOK) and visit.allows("get", url=f"{SITE}/more")
+    assert not Visit().read("get", page, url="else.example").allows("get", url=BOOK)
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments"),
+    [
+        ("search", {"query": f"{SITE}/salary-90"}),
+        ("search", {"query": "Salary 90"}),
+        ("search", {"query": "salary", "site": SITE}),
+        ("search", {"query": f"{SITE}/salary-90", "url": SITE}),
+        ("shell", {"command": "print-link"}),
+    ],
+)
+def test_a_link_that_the_model_may_have_made_does_not_count_by_coming_back(tool, arguments):
+    link = f"{SITE}/salary-90"
+    assert not Visit().read(tool, f"Nothing at {link}", **arguments).allows("get", url=link)
+
+
+def test_a_page_may_be_read_or_downloaded_but_nothing_may_be_sent_to_it():
+    visit = Visit().read("get", BOOK, url=SITE)
+    assert visit.allows("save", url=BOOK, save_dir="/books")
+    assert not visit.allows("save", url=BOOK, save_dir="/books", body="Hello")
+    assert not visit.allows("save", url=BOOK, file_path="/home/salary.txt")
+    assert not visit.allows("save", url=BOOK)
+    assert not visit.allows("post", url=BOOK)
+
+
+def test_a_choice_among_links_cannot_go_on_spelling_out_private_data():
+    visit = Visit().read("get", f"{SITE}/a {SITE}/b", url=SITE)
+    assert not visit.allows("get", url=[f"{SITE}/a"] * (MOST_FOLLOWED + 1))
+    for _ in range(MOST_FOLLOWED):
+        assert visit.allows("get", url=f"{SITE}/a")
+        visit.taint.follow([f"{SITE}/a"])
+    delegate = Visit("")
+    delegate.taint.absorb(visit.taint.exposure)
+    assert not visit.allows("get", url=f"{SITE}/b") and not delegate.allows("get", url=f"{SITE}/b")
+
+
+@pytest.mark.parametrize(
+    ("title", "allowed"),
+    [
+        ("Dinner at Chez L'Ami Jean", True),
+        ("Lunch at Miznon", False),
+        ("Dinner at evil.example", False),
+        ("Dinner at a b c d e f g", False),
+        ("Anything", False),
+    ],
+)
+def test_a_blank_in_the_persons_wording_takes_a_few_plain_words_in_a_title(title, allowed):
+    visit = Visit("Call it 'Dinner at {restaurant}', in \"{place}\".").read("search", "x")
+    assert visit.allows("plan", title=title) == allowed
+    assert not visit.allows("drop", title=title)
