@@ -97,7 +97,8 @@ def _is_covered(link: str, roots: tuple[str, ...]) -> bool:
         return False
     if any(sign in unquote(path) for sign in ("..", "//", "\\", "%", ":", "@")):
         return False
-    return all(map(only_names_a_file, found_in(path)))
+    encoded = (part for part in re.split("[/?=&#]", path) if "." not in part)
+    return all(map(only_names_a_file, found_in(" ".join((path, *encoded)))))
 
 
 def _echoes(link: str, supplied: Collection[str]) -> bool:
