@@ -89,7 +89,8 @@ def _yaml_document(text: str) -> object:
     text = text.lstrip("\n")
     if len(text) > LONGEST_PARSED or not _YAML_START.match(text) or _DISPUTED_BREAK.search(text):
         return None
-    from ruamel.yaml import YAMLError, events
+    from ruamel.yaml import events
+    from ruamel.yaml.error import YAMLError
 
     open_items: list[list[Any]] = [[]]
     try:
