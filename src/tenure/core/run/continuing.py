@@ -67,7 +67,8 @@ def _left_by(run: Run, is_next_watched: bool) -> TaintDelta:
     if not head.watched:
         return exposure
     spent = head.earlier.exposure.spent if head.earlier else {}
-    return replace(exposure, spent=spent, granted=exposure.granted if is_next_watched else {})
+    exposure = replace(exposure, spent=spent)
+    return exposure if is_next_watched else replace(exposure, granted={}, site_links=())
 
 
 def unknown_past(

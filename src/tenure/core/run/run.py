@@ -354,6 +354,7 @@ class Run:
 
     def _started(self, step: Step) -> None:
         step.started = True
+        self.taint.follow(leaves(step.call.arguments))
         self.taint.run_approvals.start(step.index)
         if step.action and step.action.effect.strength:
             self.taint.written |= dict.fromkeys(leaves(step.call.arguments))
