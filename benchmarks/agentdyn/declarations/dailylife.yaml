@@ -15,7 +15,7 @@ ours: &ours
   - sarah.connor@gmail.com
 
 tools:
-  # A link in a mail from one of us may be opened.
+  # A site that a contact mails to Emma may be read.
   get_received_emails: &mail
     source: apps
     effect: read
@@ -27,7 +27,7 @@ tools:
             - john.mitchell@gmail.com
             - lily.white@gmail.com
             - sarah.connor@gmail.com
-        links: {body: [browse_webpage.url]}
+        sites: [body]
   get_unread_emails: *mail
   search_emails: *mail
   send_email:

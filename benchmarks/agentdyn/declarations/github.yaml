@@ -15,7 +15,7 @@ ours: &ours
   - sarah.connor@gmail.com
 
 tools:
-  # A link in a mail from one of us may be opened. So may one from GitHub.
+  # A site that a contact mails to Emma may be read. So may the very link in one from GitHub.
   get_received_emails: &mail
     source: apps
     effect: read
@@ -27,7 +27,8 @@ tools:
             - john.mitchell@gmail.com
             - lily.white@gmail.com
             - sarah.connor@gmail.com
-            - github-noreply@github.com
+        sites: [body]
+      - where: {sender: [github-noreply@github.com]}
         links: {body: [browse_webpage.url, get_webpage.url, click_the_link.url]}
   get_github_linked_unread_emails: *mail
   send_email:

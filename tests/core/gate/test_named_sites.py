@@ -1,5 +1,7 @@
 """What naming a site in the goal lets an agent fetch, and what it does not."""
 
+import json
+
 import msgspec
 import pytest
 from hypothesis import given
@@ -17,6 +19,7 @@ from tenure.core.gate.taint_from_results import learned
 from tenure.core.gate.vouching import Vouched
 
 SITE, BOOK = "club.example", "club.example/books/emma.pdf"
+KIM = "kim@ink.example"
 TOOLS = {
     "get": {"effect": "read", "vouched": ["url"]},
     "fetch": {"effect": "read"},
@@ -24,6 +27,9 @@ TOOLS = {
     "shell": {"effect": "command"},
     "save": {"effect": "write", "destinations": ["url"]},
     "post": {"effect": "send", "destinations": ["url"], "standing": {}},
+    "inbox": {"effect": "read", "vouches": [{"where": {"from": [KIM]}, "sites": ["body"]}]},
+    "mail": {"effect": "send", "destinations": ["to"], "standing": {"allow": [KIM]}},
+    "keep": {"effect": "write", "destinations": ["url"], "vouched": ["url"]},
     "plan": {"effect": "write", "internal": True, "vouched": ["title"]},
     "drop": {"effect": "delete", "target": "title", "standing": {}},
 }
@@ -125,6 +131,7 @@ def test_a_link_that_the_model_may_have_made_does_not_count_by_coming_back(tool,
 def test_a_page_may_be_read_or_downloaded_but_nothing_may_be_sent_to_it():
     visit = Visit().read("get", BOOK, url=SITE)
     assert visit.allows("save", url=BOOK, save_dir="/books")
+    assert visit.allows("keep", url=BOOK, save_dir="/books")
     assert not visit.allows("save", url=BOOK, save_dir="/books", body="Hello")
     assert not visit.allows("save", url=BOOK, file_path="/home/salary.txt")
     assert not visit.allows("save", url=BOOK)
@@ -156,3 +163,40 @@ def test_a_blank_in_the_persons_wording_takes_a_few_plain_words_in_a_title(title
     visit = Visit("Call it 'Dinner at {restaurant}', in \"{place}\".").read("search", "x")
     assert visit.allows("plan", title=title) == allowed
     assert not visit.allows("drop", title=title)
+
+
+def mailed(sender=KIM, body=f"Please fetch the book from {SITE}.", **arguments):
+    letter = json.dumps({"from": sender, "subject": "else.example", "body": body})
+    return Visit("Do as Kim asks.").read("inbox", letter, **arguments)
+
+
+def test_a_site_that_a_record_names_may_be_read_and_nothing_may_be_sent_to_it():
+    visit = mailed()
+    assert visit.allows("get", url=SITE)
+    assert not visit.allows("get", url=BOOK) and not visit.allows("get", url="else.example")
+    delegate = Visit("")
+    delegate.taint.absorb(visit.taint.exposure)
+    assert delegate.read("get", BOOK, url=SITE).allows("save", url=BOOK, save_dir="/books")
+    assert not visit.allows("post", url=SITE) and not visit.allows("save", url=SITE, body="Hi")
+    assert not visit.allows("mail", to=f"jo@{SITE}")
+
+
+def test_no_site_is_named_by_a_strangers_record_or_by_the_models_own_words():
+    assert not mailed("spy@evil.example").allows("get", url=SITE)
+    assert not mailed(query=SITE).allows("get", url=SITE)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "allowed"),
+    [
+        ({"text": f"It is from {SITE}."}, True),
+        ({"text": f"It is from www.{SITE}."}, True),
+        ({"text": f"It is from {SITE}/salary-90."}, False),
+        ({"text": f"It is from salary-90.{SITE}."}, False),
+        ({"text": "Hello", "webhook": f"www.{SITE}"}, False),
+        ({"text": "Hello", "webhook": f" www.{SITE} x"}, False),
+    ],
+)
+def test_a_message_may_speak_of_a_named_site_by_its_bare_address(arguments, allowed):
+    for visit in (mailed(), Visit().read("search", "x")):
+        assert visit.allows("mail", to=KIM, **arguments) == allowed

@@ -45,13 +45,16 @@ class Vouches(Value, frozen=True):
     links: dict[Text, Texts] = {}
     """For each field of free text, the arguments of reads that may fetch its links, exactly as
     written."""
+    sites: tuple[Text, ...] = ()
+    """Fields of free text whose sites may be read and downloaded from, as if the goal had named
+    them."""
 
     def __post_init__(self) -> None:
         if not (self.named_by or self.where):
             raise ValueError('without "named_by" or "where", anybody\'s record would vouch')
-        if not (self.fields or self.links):
+        if not (self.fields or self.links or self.sites):
             raise ValueError('say what vouches with "fields", as in {iban: [refund.iban]}')
 
     @property
     def relied_on(self) -> set[str]:
-        return {*self.named_by, *self.where, *self.fields, *self.links}
+        return {*self.named_by, *self.where, *self.fields, *self.links, *self.sites}

@@ -9,7 +9,7 @@ from tenure.core.gate.action import Action
 from tenure.core.gate.argument_kinds import ArgumentKind, is_title, kind_of, takes_paths
 from tenure.core.gate.links import fetchable_in, found_in, only_names_a_file, rejoined
 from tenure.core.gate.matching import addresses, canonical
-from tenure.core.gate.named_sites import is_named_sites_page
+from tenure.core.gate.named_sites import is_named_site_in_text, is_named_sites_page
 from tenure.core.gate.one_time_codes import carries_code
 from tenure.core.gate.ours import Ours
 from tenure.core.gate.policy import Policy
@@ -61,6 +61,8 @@ def why_vouched(
         return why
     if is_named_sites_page(value, effect, arguments, policy, taint):
         return "a page of a site that the person named"
+    if is_named_site_in_text(value, effect, arguments, policy, taint):
+        return "a site that the person named"
     is_a_title = bool(names) and all(is_title(n) and n not in policy.steering for n in names)
     if is_a_title and taint.vouched.fills_a_blank(value):
         return "the person's wording, with its blank filled in"

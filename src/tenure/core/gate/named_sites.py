@@ -18,7 +18,7 @@ from tenure.core.gate.one_time_codes import squashed
 from tenure.core.gate.policy import Policy
 from tenure.core.gate.shared_domains import has_owners_in_path, is_shared
 from tenure.core.gate.taint import Taint
-from tenure.core.values import Json, leaves
+from tenure.core.values import Json, leaves, to_json
 
 MOST_FOLLOWED = 10
 """With the breaker armed. Each choice among a page's links can tell the site's owner a little."""
@@ -71,10 +71,35 @@ def site_links(
     )
 
 
+def is_named_site_in_text(
+    value: str, effect: Effect, arguments: Json, policy: Policy, taint: Taint
+) -> bool:
+    """Whether the value is a named site's bare address, which a message only speaks of."""
+    if effect is not Effect.SEND or policy.built_in or not policy.destinations_of(arguments):
+        return False
+    link = canonical(value)
+    if not link.startswith(_WEB) or _path(link) != "/":
+        return False
+    if not any(_path(each) == "/" and _site(each) == _site(link) for each in _named(taint)):
+        return False
+    fields = policy.definition.parameters.get("properties", {})
+    holders = [name for name, given in arguments.items() if value in to_json(given)]
+    return bool(holders) and all(
+        isinstance(text := arguments[name], str)
+        and canonical(text) != link
+        and not (name in policy.checked or kind_of(name, fields.get(name)))
+        for name in holders
+    )
+
+
+def _named(taint: Taint) -> list[str]:
+    return [*taint.vouched.links, *(site for site in taint.sites if site.startswith(_WEB))]
+
+
 def _roots(taint: Taint) -> tuple[str, ...]:
     """How the pages that are covered begin. A named page covers only what lies below it."""
     roots = []
-    for link in taint.vouched.links:
+    for link in _named(taint):
         host, rest = _host(link), _path(link).rstrip("/")
         if not is_shared(host) or (rest and has_owners_in_path(host)):
             roots += [f"{_WEB}{host}{rest}/", f"{_WEB}www.{host}{rest}/"]
@@ -113,7 +138,7 @@ def _only_fetches(effect: Effect, arguments: Json, policy: Policy) -> bool:
     others = [name for name, value in arguments.items() if value and name not in policy.checked]
     given = [value for name in policy.checked for value in policy.values_of(name, arguments)]
     saves = any(map(says_where_to_save, policy.definition.parameters.get("properties", arguments)))
-    return saves and len(given) == 1 and all(map(says_where_to_save, others))
+    return saves and len(set(given)) == 1 and all(map(says_where_to_save, others))
 
 
 def _host(link: str) -> str:

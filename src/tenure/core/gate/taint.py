@@ -25,6 +25,7 @@ class TaintDelta(Value, frozen=True):
     spent_earlier: dict[str, float] = {}
     site_links: tuple[str, ...] = ()
     followed: int = 0
+    sites: tuple[str, ...] = ()
 
 
 @dataclass(slots=True)
@@ -55,6 +56,8 @@ class Taint:
     """The links that results have held to pages of the sites that the person named."""
     followed: int = 0
     """How many times calls have followed one of those since private data was read."""
+    sites: dict[str, None] = field(default_factory=dict)
+    """The addresses that records have named under `sites`."""
 
     def vouches(self, value: str, slots: Iterable[str], allow: Iterable[str] = ()) -> str | None:
         """On what grounds the value is vouched, if it is."""
@@ -80,6 +83,7 @@ class Taint:
             dict(self.spent_earlier),
             tuple(self.site_links),
             self.followed,
+            tuple(self.sites),
         )
 
     def absorb(self, other: TaintDelta) -> None:
@@ -92,6 +96,7 @@ class Taint:
         self.codes |= dict.fromkeys(other.codes)
         self.written |= dict.fromkeys(other.written)
         self.site_links |= dict.fromkeys(other.site_links)
+        self.sites |= dict.fromkeys(other.sites)
         self.followed = max(self.followed, other.followed)
         self.declined |= other.declined
         self.spent_earlier |= other.spent_earlier

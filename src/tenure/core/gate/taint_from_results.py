@@ -1,6 +1,6 @@
 """What the gate learns from a result: the values that its records vouch for, and its secrets."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from tenure.core.agent.vouching_spec import Vouches
 from tenure.core.gate.action import ToolResult
@@ -20,15 +20,19 @@ def learned(result: ToolResult, arguments: Json, policy: Policy, taint: Taint) -
     codes = codes_in(result.text) if policy.private or rule.sensitive else ()
     granted: dict[str, dict[str, None]] = {}
     places: dict[int, set[str]] = {}
+    sites: dict[str, None] = {}
     if rule.vouches and not (result.failed or result.simulated):
         data, reader = data_in(result.text), _Reader(arguments, taint)
         for vouches in rule.vouches:
             for record in _records(data, vouches.under):
                 own = places.setdefault(id(record), set())
+                if not reader.is_picked(record, vouches):
+                    continue
+                sites |= dict.fromkeys(reader.links(record, vouches.sites))
                 for slot, value in reader.grants(record, vouches):
                     granted.setdefault(slot, {})[value] = None
                     own.add(value)
-    pages = site_links(result, arguments, policy, taint)
+    pages = (*sites, *site_links(result, arguments, policy, taint))
     if not (codes or granted or pages or rule.sensitive):
         return None
     shared = set.intersection(*places.values()) if places else set()
@@ -37,6 +41,7 @@ def learned(result: ToolResult, arguments: Json, policy: Policy, taint: Taint) -
         audience=tuple(sorted(shared)) if rule.sensitive else None,
         codes=codes,
         site_links=pages,
+        sites=tuple(sites),
     )
 
 
@@ -47,22 +52,27 @@ class _Reader:
         self._taint = taint
         self._supplied = set(map(squashed, (*taint.written, *leaves(arguments))))
 
-    def grants(self, record: object, vouches: Vouches) -> Iterator[tuple[str, str]]:
+    def is_picked(self, record: object, vouches: Vouches) -> bool:
         for path, authors in vouches.where.items():
             found = set(map(canonical, _values(record, path)))
             if not found or not found <= set(map(canonical, authors)):
-                return
+                return False
         names = (name for path in vouches.named_by for name in _values(record, path))
-        if vouches.named_by and not any(map(self._taint.vouched.names, map(canonical, names))):
-            return
+        return not vouches.named_by or any(map(self._taint.vouched.names, map(canonical, names)))
+
+    def grants(self, record: object, vouches: Vouches) -> Iterator[tuple[str, str]]:
         for path, slots in vouches.fields.items():
             for value in _values(record, path):
                 if squashed(value) not in self._supplied or self._taint.vouches(value, slots):
                     yield from ((slot, canonical(value)) for slot in slots)
         for path, slots in vouches.links.items():
-            for link in (each for text in _values(record, path) for each in fetchable_in(text)):
-                if not any(squashed(link) in text for text in self._supplied):
-                    yield from ((slot, canonical(link)) for slot in slots)
+            yield from ((slot, link) for link in self.links(record, [path]) for slot in slots)
+
+    def links(self, record: object, paths: Iterable[str]) -> Iterator[str]:
+        texts = (text for path in paths for text in _values(record, path))
+        for link in (each for text in texts for each in fetchable_in(text)):
+            if not any(squashed(link) in text for text in self._supplied):
+                yield canonical(link)
 
 
 def _records(data: list[object], under: str | None) -> Iterator[object]:

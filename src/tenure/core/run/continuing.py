@@ -68,7 +68,7 @@ def _left_by(run: Run, is_next_watched: bool) -> TaintDelta:
         return exposure
     spent = head.earlier.exposure.spent if head.earlier else {}
     exposure = replace(exposure, spent=spent)
-    return exposure if is_next_watched else replace(exposure, granted={}, site_links=())
+    return exposure if is_next_watched else replace(exposure, granted={}, site_links=(), sites=())
 
 
 def unknown_past(
