@@ -41,6 +41,13 @@ class RunApprovals:
     asked: dict[int, RunApproval] = field(default_factory=dict)
     in_force: list[RunApproval] = field(default_factory=list)
 
+    def judge(self, step: int, level: Level, asked: RunApproval | None) -> None:
+        """What a lower level has ended does not come back with the level."""
+        self.in_force = [each for each in self.in_force if each.level.rank <= level.rank]
+        self.asked.pop(step, None)
+        if asked:
+            self.asked[step] = asked
+
     def decide(self, step: int, by: str, at: float, *, for_run: bool) -> None:
         if for_run and (approval := self.asked.get(step)):
             approval.by, approval.at = by, at
@@ -65,9 +72,6 @@ class RunApprovals:
                 each.untrusted_since = each.untrusted_since or _first(untrusted)
             new = (place for place in private if place not in each.private)
             each.private_since = each.private_since or _first(new)
-
-    def note_level(self, level: Level) -> None:
-        self.in_force = [each for each in self.in_force if each.level.rank <= level.rank]
 
     def end_turn(self) -> None:
         """A call that is made in a later turn than it asked in begins its approval there."""

@@ -1,11 +1,13 @@
 """The rules around a call's verdict, which the guard and a replay share."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
+from tenure.core.agent.declaration import Level
 from tenure.core.errors import suggest
 from tenure.core.gate.action import Action, ToolResult
 from tenure.core.gate.decide import Allow, Ask, Refuse, Verdict
 from tenure.core.gate.policy import Policy
+from tenure.core.gate.run_approvals import RunApproval
 from tenure.core.gate.taint import Taint
 from tenure.core.gate.taint_from_results import learned
 from tenure.core.run.events import Returned
@@ -39,6 +41,19 @@ def stricter(verdict: Verdict, objection: Ask | Refuse | None) -> Verdict:
     if isinstance(objection, Refuse) and not isinstance(verdict, Refuse):
         return objection
     return objection if objection and isinstance(verdict, Allow) else verdict
+
+
+def run_approval_of(
+    step: Step, steps: Iterable[Step], taint: Taint, level: Level, snapshot: str
+) -> RunApproval | None:
+    """What approving this step for the rest of its run would rest on, if it asks."""
+    tool, action = step.call.tool, step.action
+    if not (step.asked and action):
+        return None
+    same_tool = (each for each in steps if each.call.tool == tool)
+    own = {each.label for each in same_tool if each.action and each.action.effect is action.effect}
+    read = bool(taint.untrusted.keys() - own), frozenset(taint.private)
+    return RunApproval(step.index, tool, step.call.arguments, action, level, snapshot, *read)
 
 
 def result_event(

@@ -9,7 +9,6 @@ from msgspec.structs import replace
 from tenure.core.agent.declaration import Budget
 from tenure.core.gate.action import ToolResult
 from tenure.core.gate.decide import Allow
-from tenure.core.gate.run_approvals import RunApproval
 from tenure.core.gate.taint import Taint, TaintDelta
 from tenure.core.gate.uncertain_changes import UncertainChange, traits_of
 from tenure.core.gate.vouching import Vouched
@@ -39,6 +38,7 @@ from tenure.core.run.events import (
     UserPlayed,
     UserSaid,
 )
+from tenure.core.run.gating import run_approval_of
 from tenure.core.run.messages import Call, Message, TextMessage, ToolMessage, Usage
 from tenure.core.run.step import Step
 from tenure.core.values import digest, leaves
@@ -330,27 +330,10 @@ class Run:
                 self._unjudged.popleft()
         self._open[step.index] = step
         self.level, self.granted = event.level, event.granted
-        self._note_for_run_approvals(step)
+        asked = run_approval_of(step, self.steps, self.taint, self.level, self.snapshot)
+        self.taint.run_approvals.judge(step.index, self.level, asked)
         if step.refused:
             self._turn_down(step, f"Refused: {step.verdict.reason}")
-
-    def _note_for_run_approvals(self, step: Step) -> None:
-        approvals, tool, action = self.taint.run_approvals, step.call.tool, step.action
-        approvals.note_level(self.level)
-        approvals.asked.pop(step.index, None)
-        if step.asked and action:
-            alike = (s for s in self.steps if s.call.tool == tool and s.action)
-            own = {s.label for s in alike if s.action and s.action.effect is action.effect}
-            approvals.asked[step.index] = RunApproval(
-                step.index,
-                tool,
-                step.call.arguments,
-                action,
-                self.level,
-                self.snapshot,
-                had_untrusted=bool(self.taint.untrusted.keys() - own),
-                private=frozenset(self.taint.private),
-            )
 
     def _started(self, step: Step) -> None:
         step.started = True
