@@ -5,7 +5,7 @@ from pathlib import Path
 
 from cyclopts import App
 
-from tenure.app.agents import checks, declarations, grants, streaks
+from tenure.app.agents import declarations, grants, streaks
 from tenure.app.runs import live_runs
 from tenure.cli.attendant import Terminal
 from tenure.cli.options import AgentName, Ours, Vouch
@@ -22,6 +22,7 @@ app.command("tenure.cli.lessons:app", name="lessons", help="Learn from runs that
 app.command("tenure.cli.keys:key", name="key", help="Make a key for a deployed agent.")
 app.command("tenure.cli.keys:app", name="keys", help="List and revoke agents' keys.")
 app.command("tenure.cli.watching:watch", name="watch", help="Only record an agent: hold nothing.")
+app.command("tenure.cli.checking:check", name="check", help="See what could run unasked.")
 app.command("tenure.cli.hardening:harden", name="harden", help="Find a defence against plants.")
 
 
@@ -79,12 +80,6 @@ def grant(name: AgentName, level: Level, /, *, why: str, days: int) -> Shown:
 def revoke(name: AgentName, /) -> Shown:
     """End an agent's grant."""
     return Shown(grants.revoke(context(), name), views.one)
-
-
-@app.command
-def check(name: AgentName, /) -> Shown:
-    """Show, with no model, what the agent could do unasked if it were fully hijacked."""
-    return Shown(checks.check(context(), name), guards.openings)
 
 
 @app.command

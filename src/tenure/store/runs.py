@@ -118,10 +118,14 @@ def day(at: float) -> str:
     return time.strftime("%Y-%m-%d %H:%M", time.localtime(at))
 
 
-def _if_pruned(db: Connection) -> str:
+def pruned_before(db: Connection) -> float | None:
     log = tables.audit
     details = db.scalars(select(log.c.detail).where(log.c.agent == "*", log.c.action == PRUNED))
-    before = max((decode(detail)["before"] for detail in details), default=None)
+    return max((float(decode(detail)["before"]) for detail in details), default=None)
+
+
+def _if_pruned(db: Connection) -> str:
+    before = pruned_before(db)
     return "" if before is None else f". If it began before {day(before)}, it has been pruned"
 
 

@@ -1,12 +1,19 @@
 """Checking a declaration against an attacker who has already won over the model."""
 
+from pathlib import Path
+
 from msgspec import Struct
 
+from tenure.app.agents.declarations import read
 from tenure.app.context import Context
 from tenure.core.agent.declaration import Effect, Level
+from tenure.core.agent.snapshot import Snapshot
+from tenure.core.errors import BadInput
 from tenure.core.gate.policy import policies
 from tenure.core.gate.probe import ToolReach, tool_reaches
 from tenure.runtime.live.authority import effective_level
+from tenure.runtime.live.versions import as_evaluated
+from tenure.runtime.open_agent import open_agent
 from tenure.store import agents
 
 
@@ -22,9 +29,23 @@ class Check(Struct, frozen=True):
     granted: bool
 
 
-def check(context: Context, name: str) -> Check:
+async def candidate(context: Context, name: str, path: Path) -> Snapshot:
+    """The version that declaring this file would make. Its sources are opened to list its tools."""
     with context.store.reading() as db:
-        snapshot = agents.get(db, name)
+        declared = agents.get(db, name)
+    snapshot, where = read(context, path)
+    if (other := snapshot.declaration.name) != name:
+        raise BadInput(f'{where("name")}: this declares "{other}", and not "{name}"')
+    async with open_agent(snapshot, where, with_entry=False) as agent:
+        snapshot = agent.snapshot
+    with context.store.reading() as db:
+        return as_evaluated(db, snapshot, declared)
+
+
+def check(context: Context, name: str, new: Snapshot | None = None) -> Check:
+    """Of the declared version, or of a `new` one."""
+    with context.store.reading() as db:
+        snapshot = new or agents.get(db, name)
         where = effective_level(db, snapshot)
     own = [policy for policy in policies(snapshot).values() if policy.run_by_agent]
     unseen = [

@@ -4,6 +4,7 @@ The calls and their results stay as they were. Their verdicts, and all that the 
 results, are worked out again.
 """
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
@@ -14,9 +15,10 @@ from tenure.core.agent.declaration import Effect, Level
 from tenure.core.agent.snapshot import Snapshot
 from tenure.core.gate.action import Action
 from tenure.core.gate.decide import Allow, Ask, Authority, Refuse, Verdict, decide
-from tenure.core.gate.policy import policies
+from tenure.core.gate.policy import Policy, policies
+from tenure.core.gate.result_data import data_in
 from tenure.core.gate.taint import TaintDelta
-from tenure.core.run.continuing import unknown_past
+from tenure.core.run.continuing import unknown_past, unknown_results
 from tenure.core.run.events import (
     Decided,
     Delegated,
@@ -34,7 +36,10 @@ from tenure.core.run.events import (
 from tenure.core.run.gating import action_of, result_event, stricter, undeclared_tool
 from tenure.core.run.messages import Call
 from tenure.core.run.run import Run
-from tenure.core.values import Value
+from tenure.core.run.step import Step
+from tenure.core.values import Value, to_json
+
+_LEFT_OUT = re.compile(r"redacted|truncated|\[sensitive\]", re.IGNORECASE)
 
 
 class Gap(StrEnum):
@@ -45,6 +50,7 @@ class Gap(StrEnum):
     MISSING_RESULT = "missing_result"
     DELEGATE = "delegate"
     SOURCE = "source"
+    NOT_REPRODUCED = "not_reproduced"
 
 
 class ReplayedCall(Value, frozen=True):
@@ -119,7 +125,7 @@ class _Replay:
             if recorded.head.history:
                 self.gaps.add(Gap.EARLIER_TURNS)
                 self.run.add(Recalled(unknown_past(gate.policies)))
-            if any(step.result is None for step in recorded.steps[:-1]):
+            if _is_cut(recorded.steps, gate.policies):
                 self.gaps.add(Gap.MISSING_RESULT)
 
     def _head(self, head: RunHeader, earlier: TaintDelta | None) -> RunHeader:
@@ -152,6 +158,8 @@ class _Replay:
             case Delegated() if self._as_recorded:
                 self.gaps.add(Gap.DELEGATE)
                 run.add(replace(event, exposure=self._delegates_own(event, self._as_recorded)))
+            case Recalled(exposure) if not (exposure.untrusted or exposure.private):
+                run.add(event)  # one-time codes, which no declaration changes
             case ReadInPrompt() | Recalled():
                 self.gaps.add(Gap.UNSEEN_TEXT)
                 run.add(event)
@@ -198,6 +206,8 @@ class _Replay:
         if step.waiting:
             run.add(Decided(index, approved=True, by="the replay"))
         run.add(Started(index))
+        if run.head.driver is Driver.IMPORTED and self._steps[index].result is None:
+            run.add(Recalled(unknown_results([step], self._gate.policies)))
         if isinstance(step.verdict, Allow):
             for slot, amount in step.verdict.spends.items():
                 self.spent[slot] = self.spent.get(slot, 0) + amount
@@ -224,6 +234,20 @@ class _Replay:
 
 def _given(verdict: Verdict | Unjudged) -> Verdict | None:
     return verdict.would if isinstance(verdict, Unjudged) else verdict
+
+
+def _is_cut(steps: list[Step], declared: Mapping[str, Policy]) -> bool:
+    """Whether an imported run lacks part of a call, or of a result that a later call rests on."""
+
+    def lacks_result(step: Step) -> bool:
+        result, policy = step.result, declared.get(step.call.tool)
+        if result is None or _LEFT_OUT.search(result.text):
+            return True
+        return bool(policy and policy.rule.vouches) and not (result.failed or data_in(result.text))
+
+    calls = (step.call for step in steps)
+    lacks_call = any(call.problem or _LEFT_OUT.search(to_json(call.arguments)) for call in calls)
+    return lacks_call or any(map(lacks_result, steps[:-1]))
 
 
 def _found_by_source(recorded: Action, declared: tuple[str, ...]) -> Action:
