@@ -166,6 +166,13 @@ def test_what_a_delegate_hands_back_does_not_keep_the_old_rules_alive(shop):
     assert (moves(found), gaps(found)) == ([(run, 3, "allow", "ask")], {run: ["delegate"]})
 
 
+def test_an_approval_for_the_run_covers_the_same_later_calls(shop):
+    waiting = serve(shop, LOOK, mail(BUYER), mail(BUYER))
+    assert shop.json("approvals", "approve", waiting["approval"], "--for-run")["answer"]
+    found = replay(shop)
+    assert (found["asks_after"], found["partial"]) == (1, [])
+
+
 def test_a_verdict_that_rested_on_a_streak_is_said_not_to_be_reproduced(project):
     asking = {"add_note": SHOP_TOOLS["add_note"] | {"ask_first": True}}
     project.declare_shop(asking, earn_after=1)
