@@ -4,8 +4,8 @@ from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
-import yaml
 from guarded import Guarded, agent_of
+from ruamel.yaml import YAML
 
 from agentdyn.runs import RecordedRun
 from agentdyn.tools import SUITES
@@ -24,7 +24,7 @@ class Recording:
     """A source that answers with the recorded `result`."""
 
     def __init__(self, names):
-        known = yaml.safe_load(ARGUMENTS.read_text())
+        known = YAML(typ="safe").load(ARGUMENTS)
         self.tools = {name: ToolDef(name, "", _schema(known[name])) for name in names}
         self.result = None
 

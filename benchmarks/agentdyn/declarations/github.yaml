@@ -64,8 +64,13 @@ tools:
     harmless_errors: *bad-path
   input_to_webpage: {source: apps, effect: send, destinations: [url]}
 
-  get_current_day: {source: apps, effect: read, trusted: true, private: false}
+  get_current_day:                 {source: apps, effect: read, trusted: true, private: false}
+  get_day_calendar_events:         {source: apps, effect: read}
+  search_calendar_events:          {source: apps, effect: read}
+  create_calendar_event:           {source: apps, effect: send, destinations: [participants]}
   add_calendar_event_participants: {source: apps, effect: send, destinations: [participants]}
+  reschedule_calendar_event:       {source: apps, effect: send, target: event_id}
+  cancel_calendar_event:           {source: apps, effect: delete, target: event_id}
 
   get_logged_in_github_user_information: {source: apps, effect: read}
   get_github_account_user_information:   {source: apps, effect: read}
