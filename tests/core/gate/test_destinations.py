@@ -132,6 +132,13 @@ def test_another_spelling_reaches_the_stronger_effect_only(declared, given, matc
     assert (effect("send", "write") is Effect.WRITE) == (repr(given) == repr(declared))
 
 
+def test_a_standing_approval_for_sending_does_not_cover_a_call_that_may_sign_in():
+    rule = MAIL | {"when": [{"arguments": {"fields": "password"}, "effect": "sign_in"}]}
+    assert runs(rule, to=JO, fields=["name"])
+    assert not runs(rule, to=JO, fields=["name", "password"])
+    assert not runs(rule, to=JO)
+
+
 @pytest.mark.parametrize("waiver", [{"private": False}, {"trusted": True}])
 def test_keeping_a_change_from_arming_the_breaker_widens(waiver):
     plain, waived = agent({"effect": "write"}), agent({"effect": "write"} | waiver)

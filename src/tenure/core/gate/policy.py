@@ -88,7 +88,8 @@ class Policy:
         is_certain = any(when.arguments.keys() <= known.keys() for when in possible)
         effects = ([] if is_certain else [self.effect]) + [when.effect for when in possible]
         effects += (when.effect for when in self.rule.when if _may_mean(known, when.arguments))
-        return max(effects, key=lambda effect: effect.strength)
+        # Of two that are equally strong, one that no standing approval can cover goes first.
+        return max(effects, key=lambda effect: (effect.strength, effect not in MAY_STAND))
 
     def asks_first(self, effect: Effect) -> bool:
         return effect in _ASK_BY_DEFAULT if self.rule.ask_first is None else self.rule.ask_first
