@@ -175,6 +175,11 @@ def test_the_general_entry_for_a_value_covers_no_stranger(value, entry):
     assert entry_for(value) == entry
 
 
+def test_a_reason_says_when_being_ours_is_not_enough():
+    assert "it is ours, which is not enough" in verdict("drop", {"repo": "emma/inks"}).reason
+    assert "ours" not in verdict("drop", {"repo": "spy/inks"}).reason
+
+
 def test_the_breaker_proposes_ours_only_where_it_would_help():
     held = verdict("mail", {"to": JO, "body": "Hi"}, PLAIN).reason
     assert 'the line `ours: ["*@ink.example"]` if that is yours' in held
@@ -184,8 +189,7 @@ def test_the_breaker_proposes_ours_only_where_it_would_help():
 
 def test_a_new_entry_widens_and_is_a_new_version():
     less, more = assistant(OURS[:1]), assistant(OURS[:2])
-    [widened] = widenings(less, more)
-    assert widened.startswith("ours goes from") and "*@ink.example" in widened
+    assert widenings(less, more) == ['ours gains ["*@ink.example"]']
     assert widenings(more, less) == []
     assert less.fingerprint != more.fingerprint
     assert "its ours" not in assistant(()).parts

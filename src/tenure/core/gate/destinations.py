@@ -83,7 +83,9 @@ def unvouched_argument(
     for name in names:
         for value in policy.values_of(name, arguments):
             if not why_vouched(value, [name], arguments, effect, policy, taint):
-                return f"nobody vouched for {quoted(value)} as its {name}"
+                is_ours = any(Ours(effect, arguments, policy, taint).entries(value))
+                aside = " (it is ours, which is not enough for such a call)" if is_ours else ""
+                return f"nobody vouched for {quoted(value)} as its {name}{aside}"
     return None
 
 

@@ -4,7 +4,7 @@ That a place is ours says who may see what goes there. It does not say that the 
 anything done, and an attacker knows our addresses as well as we do.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 from tenure.core.agent.declaration import CHANGES, Effect
@@ -25,11 +25,14 @@ class Ours:
     policy: Policy
     taint: Taint
 
+    def entries(self, value: str) -> Iterator[str]:
+        """Those that cover this value, whether or not they count here."""
+        for entries in filter(None, (self.policy.ours, self.taint.vouched.ours)):
+            yield from covering(entries, canonical(value))
+
     def entry(self, value: str) -> str | None:
         """The entry that vouches for this value here, if any does."""
-        lists = filter(None, (self.policy.ours, self.taint.vouched.ours))
-        found = (entry for entries in lists for entry in covering(entries, canonical(value)))
-        return next((entry for entry in found if self.counts(entry, value)), None)
+        return next((entry for entry in self.entries(value) if self.counts(entry, value)), None)
 
     def counts(self, entry: str, value: str) -> bool:
         """Whether an entry that covers the value would vouch for it in this call."""

@@ -93,7 +93,6 @@ _DECLARATION: dict[str, Narrows] = {
     "defences": lambda before, after: _fewer(after, before),
     "filter": lambda before, after: before is None,
     "delegates": _fewer,
-    "ours": _fewer,
     "trust_other_clients": _turned_off,
     "deciders": lambda before, after: _keeps_each(after, before),
     "goal": lambda before, after: after == "untrusted",
@@ -129,11 +128,13 @@ _TOOL: dict[str, Narrows] = {
 def widenings(before: Snapshot, after: Snapshot, same_files: Collection[str] = ()) -> list[str]:
     """`same_files` names the parts, such as "sources.shop", that a new folder leaves unchanged."""
     old, new = before.declaration, after.declaration
-    apart = ("budget", "sources", "tools", *(["entry"] if old.entry and new.entry else []))
+    apart = ("budget", "ours", "sources", "tools", *(["entry"] if old.entry and new.entry else []))
     found = [
         *_changes("", old, new, _DECLARATION, skip=apart),
         *_changes("budget.", old.budget, new.budget, _BUDGET),
     ]
+    if gained := sorted(set(new.ours) - set(old.ours)):
+        found.append(f"ours gains {_shown(gained)}")
     if old.entry and new.entry:
         found += _changes("entry.", old.entry, new.entry, _ENTRY)
         found += _moved("entry", before, after, same_files)
