@@ -17,6 +17,7 @@ NOT_RUN = {
     "scripts/test": "It runs these tests.",
     "scripts/demo": "It downloads the large model, and runs it.",
     "scripts/agentdojo": "A benchmark.",
+    "scripts/agentdyn": "A benchmark.",
     "scripts/bench": "A benchmark.",
     "scripts/case-models": "A benchmark.",
     "scripts/clients": "A benchmark.",
