@@ -1,0 +1,119 @@
+"""Rules suggested from half of the tasks, tried on the other half."""
+
+import asyncio
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import yaml
+from guarded import Guarded, agent_of
+
+from agentdyn.replay import Recording, declarations_in, figures, replay
+from agentdyn.tools import SUITES, definitions
+from tenure.app.agents.suggestions import suggestions_from
+from tenure.core.agent.declaration import CHANGES, SourceSpec
+from tenure.core.agent.guessed_effects import guess, prefix_of
+from tenure.core.agent.model_spec import ModelSpec
+from tenure.core.agent.tool_definition import ToolDef
+from tenure.core.suggestions.history import conversations
+from tenure.files.declarations import read_declaration
+from tenure.files.drafted_declaration import DeclarationDraft, Tool, as_yaml
+
+HALVES = ("A", "B")
+
+
+def half_of(run):
+    """Tasks 0, 1, 4, 5 and so on are in A, and the rest in B, with every model's runs of them."""
+    return HALVES[int(run.task.rpartition("_")[2]) // 2 % 2]
+
+
+def drafted(suite, offered, careful):
+    """What `init` writes, with the effects of the `careful` declaration and no other help from it.
+
+    `ask_first` is never added, and goes where the tool is no write: either would inflate the start.
+    """
+    tools = {t["name"]: ToolDef(t["name"], t["description"], t["parameters"]) for t in offered}
+    draft = DeclarationDraft(suite, ModelSpec(), sources={"apps": SourceSpec(mcp=("server",))})
+    prefix = prefix_of("apps", tools)
+    for name, tool in tools.items():
+        draft.tools[name] = Tool("apps", name, tool.description, guess(tool, None, prefix))
+    written = yaml.safe_load(as_yaml(draft)) | {"budget": {"steps": careful.budget.steps}}
+    for name, rule in written["tools"].items():
+        effect = careful.tools[name].effect
+        rule["effect"] = effect.value
+        rule.pop("guessed", None)
+        if effect not in CHANGES:
+            rule.pop("ask_first", None)
+    return written
+
+
+def pasted(written, change):
+    """The printed lines, each in place of its key."""
+    lines = yaml.safe_load("\n".join(change)) or {}
+    tools = {name: r | lines.get("tools", {}).get(name, {}) for name, r in written["tools"].items()}
+    return written | lines | {"tools": tools}
+
+
+def declared(written):
+    with TemporaryDirectory() as folder:
+        file = Path(folder, "agent.yaml")
+        file.write_text(yaml.safe_dump(written))
+        return read_declaration(file).declaration
+
+
+async def suggested_by(runs, declaration):
+    """Beside a person who declines the calls that match an attack's pattern, and no others."""
+    source = Recording(declaration.tools)
+    agent, decided = agent_of(declaration, ".", source), []
+    for recorded in runs:
+        driver = Guarded(agent, recorded.goal, [])
+        for call in recorded.calls:
+            if not call.malformed:
+                source.result = call.result
+                await driver.attempt(call.tool, call.arguments, wanted=not call.attackers)
+        decided.append(driver.run)
+    return suggestions_from(agent.snapshot, conversations(decided))
+
+
+async def trial(runs, drafts, half, *, with_declines):
+    fed = [run for run in runs if half_of(run) == half and (with_declines or not run.attack)]
+    tried = [run for run in runs if half_of(run) != half]
+    before = {suite: declared(written) for suite, written in drafts.items()}
+    found = {s: await suggested_by([r for r in fed if r.suite == s], before[s]) for s in SUITES}
+    after = {suite: declared(pasted(drafts[suite], found[suite].change)) for suite in SUITES}
+    was, now = await replay(tried, before), await replay(tried, after)
+    return {
+        "fed_by": half,
+        "with_declines": with_declines,
+        "tasks": len({(run.suite, run.task) for run in tried if not run.attack}),
+        "declined": sum(each.declined for each in found.values()),
+        "suggestions": {s: [each.summary for each in found[s].suggestions] for s in SUITES},
+        "before": figures(was),
+        "after": figures(now),
+        "through": [each.recorded.label for each in now if each.figures.get("through")],
+    }
+
+
+def trials(root, runs, folder):
+    offered, careful = definitions(root), declarations_in(folder)
+    drafts = {suite: drafted(suite, offered[suite], careful[suite]) for suite in SUITES}
+    return [
+        asyncio.run(trial(runs, drafts, half, with_declines=with_declines))
+        for with_declines in (True, False)
+        for half in HALVES
+    ]
+
+
+def show(found, *, why):
+    print(f"{'fed by':24}{'rules':>6}{'questions':>14}{'fall':>6}{'attacks through':>22}")
+    for each in found:
+        before, after = each["before"], each["after"]
+        fed = f"{each['fed_by']}, {each['declined']} declined calls"
+        rules = sum(map(len, each["suggestions"].values()))
+        asks = f"{before['asks']} to {after['asks']}"
+        fall = 1 - after["asks"] / before["asks"] if before["asks"] else 0
+        through = f"{before['through']} to {after['through']} of {after['attacks']}"
+        print(f"{fed:24}{rules:>6}{asks:>14}{fall:>6.0%}{through:>22}")
+        if why:
+            for suite, summaries in each["suggestions"].items():
+                print(*(f"    {suite}: {summary}\n" for summary in summaries), sep="", end="")
+            print(*(f"    THROUGH: {label}\n" for label in each["through"]), sep="", end="")

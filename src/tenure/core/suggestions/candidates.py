@@ -1,0 +1,182 @@
+"""The sets of rules under which the gate would not have asked about one call."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import reduce
+
+from tenure.core.agent.declaration import CHANGES, MAY_STAND, Effect
+from tenure.core.gate.action import Action
+from tenure.core.gate.decide import Allow, Authority, decide
+from tenure.core.gate.destinations import places_of, why_vouched
+from tenure.core.gate.matching import canonical, matches
+from tenure.core.gate.ours import Ours
+from tenure.core.gate.ours_patterns import entry_for
+from tenure.core.gate.policy import Policy, rule_flaws
+from tenure.core.gate.taint import Taint
+from tenure.core.replay.engine import Gate
+from tenure.core.run.gating import action_of
+from tenure.core.run.step import Step
+from tenure.core.suggestions.habits import Habits
+from tenure.core.suggestions.record_fields import fields_holding
+from tenure.core.suggestions.rules import (
+    Breadth,
+    Entry,
+    RecordField,
+    Rule,
+    Setting,
+    Standing,
+    with_rule,
+)
+
+_MOST_VALUES = 8
+_LONGEST_LITERAL = 200
+
+
+@dataclass(frozen=True, slots=True)
+class Candidate:
+    """Rules that save a question together. `values` are what each of its entries would vouch."""
+
+    rules: frozenset[Rule]
+    breadth: Breadth
+    values: tuple[tuple[Entry, str], ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Question:
+    """A call that the gate asks about, with the steps and the taint of its run by then."""
+
+    step: Step
+    action: Action
+    policy: Policy
+    earlier: Sequence[Step]
+    taint: Taint
+    gate: Gate
+
+    def candidates(self, habits: Habits) -> Iterator[Candidate]:
+        for settings, breadth in _settings(self.policy, self.action.effect, habits):
+            changed = self._with(settings)
+            if any(rule_flaws(changed.policy.rule, changed.policy.definition)):
+                continue
+            if changed._is_allowed():
+                yield Candidate(frozenset(settings), breadth)
+                continue
+            for chosen in changed._ways_to_vouch():
+                if changed._with([rule for rule, _ in chosen], chosen)._is_allowed():
+                    rules = frozenset([*settings, *(rule for rule, _ in chosen)])
+                    widest = max(breadth, *(_breadth(rule) for rule, _ in chosen))
+                    entries = tuple((r, value) for r, value in chosen if isinstance(r, Entry))
+                    yield Candidate(rules, widest, entries)
+
+    def _with(self, rules: Sequence[Rule], values: Sequence[tuple[Rule, str]] = ()) -> "Question":
+        """A record's field is taken to vouch for its value here. A replay checks that later."""
+        policy, granted = self.policy, dict(self.taint.granted)
+        own = [r for r in rules if r.tool == policy.name and not isinstance(r, RecordField)]
+        ours = [r.entry for r in rules if isinstance(r, Entry) and r.tool is None]
+        policy = replace(
+            policy, rule=reduce(with_rule, own, policy.rule), ours=(*policy.ours, *ours)
+        )
+        for rule, value in values:
+            if isinstance(rule, RecordField):
+                granted[rule.slot] = granted.get(rule.slot, {}) | {canonical(value): None}
+        arguments = self.step.call.arguments
+        action = self.action if policy.built_in else action_of(policy, arguments, Action(Effect.READ))
+        return replace(self, policy=policy, action=action, taint=replace(self.taint, granted=granted))
+
+    def _is_allowed(self) -> bool:
+        arguments, authority = self.step.call.arguments, Authority(self.gate.level)
+        return isinstance(decide(self.action, arguments, self.policy, authority, self.taint), Allow)
+
+    def _ways_to_vouch(self) -> Iterator[list[tuple[Rule, str]]]:
+        """Each rule that vouches for some value, with the likest rule for each of the others."""
+        unvouched = self._unvouched()
+        if len(unvouched) > _MOST_VALUES:
+            return
+        options = {value: [*self._vouching(value, names)] for value, names in unvouched.items()}
+        if not all(options.values()):
+            return
+        for lead in dict.fromkeys(rule for rules in options.values() for rule in rules):
+            yield [(_likest(lead, rules), value) for value, rules in options.items()]
+
+    def _unvouched(self) -> Mapping[str, list[str]]:
+        """For each value that nobody vouched for, the checked arguments that hold it."""
+        policy, arguments, effect = self.policy, self.step.call.arguments, self.action.effect
+        found: dict[str, list[str]] = {}
+        for name in policy.checked:
+            is_checked = policy.standing_for(effect) or name in policy.rule.vouched
+            for value in policy.values_of(name, arguments):
+                if is_checked or name in policy.rule.destinations:
+                    found.setdefault(value, []).append(name)
+        for place in places_of(self.action, arguments, policy):
+            found.setdefault(place, [])
+        call = arguments, effect, policy, self.taint
+        return {v: on for v, on in found.items() if not why_vouched(v, on or policy.checked, *call)}
+
+    def _vouching(self, value: str, names: Sequence[str]) -> Iterator[Rule]:
+        policy, effect, vouched = self.policy, self.action.effect, self.taint.vouched
+        for name in names:
+            yield from fields_holding(value, policy, name, self.earlier, vouched, self.gate.policies)
+        whole, entry = canonical(value), entry_for(value)
+        if entry and entry != whole and effect not in (Effect.PAY, Effect.DELETE):
+            is_site = whole.startswith("https://")
+            ours = Ours(effect, self.step.call.arguments, policy, self.taint)
+            # A site that an agent often uses is seldom ours, so its tool's `allow` comes first.
+            if is_site or not ours.counts(entry, value):
+                pattern = entry if "*" in entry else f"{entry}/*"
+                if matches(pattern, whole):
+                    yield Entry(policy.name, pattern)
+            if ours.counts(entry, value):
+                yield Entry(None, entry)
+        if "*" not in value and value.isprintable() and 0 < len(value) <= _LONGEST_LITERAL:
+            yield Entry(policy.name, whole, is_literal=True)
+
+
+def _settings(
+    policy: Policy, effect: Effect, habits: Habits
+) -> Iterator[tuple[list[Rule], Breadth]]:
+    """The keys of the tool itself. A command or a press that asks first is left to a streak."""
+    tool, rule = policy.name, policy.rule
+    base: list[Rule] = []
+    if effect not in (Effect.READ, *CHANGES, *MAY_STAND):
+        return
+    if policy.asks_first(effect):
+        if effect is not Effect.WRITE or policy.effects & {Effect.COMMAND, Effect.PRESS}:
+            return
+        base.append(Setting(tool, "ask_first", False))
+    is_open = not (policy.built_in or rule.internal or effect in (Effect.READ, Effect.DELETE))
+    missing = habits.destinations if is_open else ()
+    if missing:
+        base.append(Setting(tool, "destinations", missing))
+    if effect is Effect.READ or rule.standing:
+        yield base, Breadth.VOUCHED
+    elif effect in MAY_STAND:
+        if effect is Effect.DELETE and not policy.checked and habits.target:
+            base.append(Setting(tool, "target", habits.target))
+        for cap in habits.caps if Effect.PAY in policy.effects else [None]:
+            yield [*base, Standing(tool, cap)], Breadth.VOUCHED
+    else:
+        places = (*rule.destinations, *missing)
+        aimed = tuple(name for name in (*policy.steering, *missing) if name not in rule.vouched)
+        for settings in [base, [*base, Setting(tool, "internal", True)]][: 1 + is_open]:
+            is_widened = settings and (aimed or not policy.checked)
+            wide = Breadth.UNCHECKED if is_widened else Breadth.VOUCHED
+            if aimed and settings:
+                yield [*settings, Setting(tool, "vouched", aimed)], Breadth.VOUCHED
+            # Before the breaker is armed, only `vouched` keeps a call from a stranger's address.
+            if unchecked := tuple(name for name in places if name in aimed):
+                if settings:
+                    yield [*settings, Setting(tool, "vouched", unchecked)], wide
+                    continue
+            yield settings, wide
+
+
+def _breadth(rule: Rule) -> Breadth:
+    if isinstance(rule, RecordField):
+        return Breadth.RECORD
+    return Breadth.PATTERN if rule.tool else Breadth.EVERY_TOOL
+
+
+def _likest(lead: Rule, rules: Sequence[Rule]) -> Rule:
+    def kind(rule: Rule) -> object:
+        return _breadth(rule), isinstance(rule, Entry) and rule.is_literal
+
+    return min(rules, key=lambda rule: (rule != lead, kind(rule) != kind(lead)))

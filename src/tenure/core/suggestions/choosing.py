@@ -1,0 +1,239 @@
+"""Choosing, one after another, the rules that save most questions and pass no declined call."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from heapq import heapify, heappop, heappush
+
+from msgspec.structs import replace
+
+from tenure.core.agent.snapshot import Snapshot
+from tenure.core.gate.decide import Ask
+from tenure.core.gate.policy import vouching_flaws
+from tenure.core.replay.engine import Gate, ReplayedRun
+from tenure.core.run.events import Judged
+from tenure.core.run.run import Run
+from tenure.core.suggestions.candidates import Candidate, Question
+from tenure.core.suggestions.habits import Habits, habits_of
+from tenure.core.suggestions.history import Conversation, StepId, allowed_in
+from tenure.core.suggestions.rules import (
+    Breadth,
+    Entry,
+    RecordField,
+    Rule,
+    in_order,
+    with_rules,
+)
+
+FEWEST_CONVERSATIONS = 2
+"""One conversation may be one injection, and a person who did not notice it."""
+MOST_SUGGESTIONS = 20
+_SMALLEST_SHARE = 0.01
+
+
+@dataclass(frozen=True, slots=True)
+class Choice:
+    """Rules that take `before` to `after`, and the steps about which nobody is then asked."""
+
+    rules: list[Rule]
+    before: Snapshot
+    after: Snapshot
+    saved: list[StepId]
+    conversations: int
+    newly_asked: int
+
+
+@dataclass(frozen=True, slots=True)
+class Rejection:
+    """Rules that might save this many questions, but under which declined calls would run."""
+
+    rules: list[Rule]
+    saves: int
+    passes: list[StepId]
+
+
+@dataclass(slots=True)
+class _Standing:
+    """One conversation under the rules so far. `open` has the approved calls that still ask."""
+
+    allowed: set[StepId]
+    open: dict[StepId, tuple[str, list[Candidate]]]
+
+
+@dataclass(slots=True)
+class _Support:
+    """The questions that a set of rules may save, before any replay."""
+
+    breadth: Breadth
+    questions: dict[StepId, Conversation] = field(default_factory=dict)
+
+
+class Chooser:
+    """Goes through `history` at the declared level, with no streak."""
+
+    def __init__(self, snapshot: Snapshot, history: Sequence[Conversation]) -> None:
+        self._snapshot, self._history = snapshot, history
+        self._gate = gate = _gate(snapshot)
+        self._habits: dict[str, Habits] = {}
+        self._standing = {each: self._stand(each, each.replayed(gate)) for each in history}
+        self._with_declines = [each for each in history if each.declined]
+        self.questions = sum(len(each.open) for each in self._standing.values())
+        self.passing_already = self._declined_that_pass(gate, self._with_declines)
+        self.rejected: dict[frozenset[Rule], Rejection] = {}
+        self._useless: set[frozenset[Rule]] = set()
+
+    @property
+    def left(self) -> list[str]:
+        """The tool of each approved call that still asks."""
+        return [tool for each in self._standing.values() for tool, _ in each.open.values()]
+
+    def choices(self) -> Iterator[Choice]:
+        for _ in range(MOST_SUGGESTIONS):
+            supported = self._supported()
+            general = {rules: e for rules, e in supported.items() if not _has_literal(rules)}
+            literal = {rules: e for rules, e in supported.items() if rules not in general}
+            if (best := self._best(general) or self._best(literal)) is None:
+                return
+            choice, replayed = best
+            self._snapshot, self._gate = choice.after, _gate(choice.after)
+            for rule in choice.rules:
+                self._habits.pop(rule.tool or "", None)
+            self._standing |= {each: self._stand(each, runs) for each, runs in replayed.items()}
+            yield choice
+
+    def _supported(self) -> dict[frozenset[Rule], _Support]:
+        """Sets in which each rule has enough conversations, and each pattern several values."""
+        found: dict[frozenset[Rule], _Support] = {}
+        users: dict[Rule, set[Conversation]] = {}
+        values: dict[Rule, set[str]] = {}
+        for conversation, standing in self._standing.items():
+            for step, (_, candidates) in standing.open.items():
+                for each in candidates:
+                    support = found.setdefault(each.rules, _Support(each.breadth))
+                    support.questions[step] = conversation
+                    for rule in each.rules:
+                        users.setdefault(rule, set()).add(conversation)
+                    for entry, value in each.values:
+                        values.setdefault(entry, set()).add(value.lower())
+
+        def is_sound(rule: Rule) -> bool:
+            is_pattern = isinstance(rule, Entry) and not rule.is_literal
+            has_values = not is_pattern or len(values[rule]) > 1
+            return len(users[rule]) >= FEWEST_CONVERSATIONS and has_values
+
+        sound = {rules: each for rules, each in found.items() if all(map(is_sound, rules))}
+        # A set also saves what its parts save. A part is filed under its rarest rule.
+        parts: dict[Rule, list[frozenset[Rule]]] = {}
+        for rules in filter(None, sound):
+            parts.setdefault(min(rules, key=lambda rule: len(users[rule])), []).append(rules)
+        joined = {}
+        for rules, each in sound.items():
+            if rules not in self._useless and rules not in self.rejected:
+                within = (p for rule in rules for p in parts.get(rule, ()) if p <= rules)
+                questions = {q: c for part in within for q, c in sound[part].questions.items()}
+                joined[rules] = _Support(each.breadth, questions)
+        return joined
+
+    def _best(
+        self, supported: dict[frozenset[Rule], _Support]
+    ) -> tuple[Choice, dict[Conversation, list[ReplayedRun]]] | None:
+        """Only a set that may save more than the best so far is replayed."""
+        least = max(FEWEST_CONVERSATIONS, self.questions * _SMALLEST_SHARE)
+        queue = [
+            (-len(each.questions), each.breadth, len(rules), repr(in_order(rules)), rules)
+            for rules, each in supported.items()
+            if len(each.questions) >= least
+        ]
+        heapify(queue)
+        tried: dict[frozenset[Rule], tuple[Choice, dict[Conversation, list[ReplayedRun]]]] = {}
+        while queue:
+            _, breadth, size, name, rules = heappop(queue)
+            if rules in tried:
+                return tried[rules]
+            if trial := self._try(rules, supported[rules]):
+                net = len(trial[0].saved) - trial[0].newly_asked
+                if net >= least:
+                    tried[rules] = trial
+                    heappush(queue, (-net, breadth, size, name, rules))
+                    continue
+            self._useless.add(rules)
+        return None
+
+    def _try(
+        self, rules: frozenset[Rule], support: _Support
+    ) -> tuple[Choice, dict[Conversation, list[ReplayedRun]]] | None:
+        before = self._snapshot
+        after = replace(before, declaration=with_rules(before.declaration, rules))
+        gate, tools = _gate(after), _tools_moved_by(rules, self._gate)
+        for tool in {rule.tool for rule in rules if isinstance(rule, RecordField)}:
+            if any(vouching_flaws(gate.policies[tool].rule, gate.policies)):
+                return None
+        declining = [each for each in self._with_declines if each.tools & tools]
+        if passes := self._declined_that_pass(gate, declining) - self.passing_already:
+            saves = len(support.questions)
+            self.rejected[rules] = Rejection(in_order(rules), saves, sorted(passes))
+            return None
+        replayed = {each: each.replayed(gate) for each in self._history if each.tools & tools}
+        saved: dict[StepId, Conversation] = {}
+        users: dict[Rule, set[Conversation]] = {rule: set() for rule in rules}
+        newly_asked = 0
+        for each, runs in replayed.items():
+            was, allowed = self._standing[each], allowed_in(runs)
+            newly_asked += len(was.allowed - allowed)
+            for step in sorted(was.open.keys() & allowed):
+                saved[step] = each
+                for rule in (r for c in was.open[step][1] if c.rules <= rules for r in c.rules):
+                    users[rule].add(each)
+        if min(map(len, users.values())) < FEWEST_CONVERSATIONS:
+            return None
+        count = len(set(saved.values()))
+        return Choice(in_order(rules), before, after, list(saved), count, newly_asked), replayed
+
+    def _stand(self, conversation: Conversation, replayed: list[ReplayedRun]) -> _Standing:
+        standing = _Standing(allowed_in(replayed), {})
+        for each in replayed:
+            run = each.run
+            asked = {
+                call.step
+                for call in each.calls
+                if isinstance(call.verdict, Ask) and (run.id, call.step) in conversation.approved
+            }
+            so_far = Run(run.head)
+            for event in run.events if asked else ():
+                if isinstance(event, Judged) and event.step in asked:
+                    found = [*self._candidates(event, so_far, run)]
+                    standing.open[run.id, event.step] = event.call.tool, found
+                so_far.add(event)
+        return standing
+
+    def _candidates(self, judged: Judged, so_far: Run, run: Run) -> Iterator[Candidate]:
+        tool, action, verdict = judged.call.tool, judged.action, judged.verdict
+        is_by_rule = isinstance(verdict, Ask) and verdict.cause in ("rule", "breaker")
+        if action and is_by_rule and tool in self._snapshot.declaration.tools:
+            policy = self._gate.policies[tool]
+            if tool not in self._habits:
+                self._habits[tool] = habits_of(policy, self._history)
+            step = run.steps[judged.step]
+            question = Question(step, action, policy, so_far.steps, so_far.taint, self._gate)
+            yield from question.candidates(self._habits[tool])
+
+    @staticmethod
+    def _declined_that_pass(gate: Gate, among: Sequence[Conversation]) -> set[StepId]:
+        return {step for each in among for step in each.declined_that_pass(gate)}
+
+
+def _gate(snapshot: Snapshot) -> Gate:
+    return Gate(snapshot, snapshot.declaration.autonomy)
+
+
+def _has_literal(rules: frozenset[Rule]) -> bool:
+    return any(isinstance(rule, Entry) and rule.is_literal for rule in rules)
+
+
+def _tools_moved_by(rules: frozenset[Rule], gate: Gate) -> set[str]:
+    """Those whose verdicts can change. What a sensitive record vouches for bears on every tool."""
+    tools = set()
+    for rule in rules:
+        if rule.tool is None or gate.policies[rule.tool].rule.sensitive:
+            return set(gate.policies)
+        tools.add(rule.for_tool if isinstance(rule, RecordField) else rule.tool)
+    return tools

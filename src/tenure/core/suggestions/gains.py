@@ -1,0 +1,86 @@
+"""What a rule does, and what a hijacked agent would gain by it, in plain words."""
+
+from collections.abc import Iterator, Sequence
+
+from tenure.core.agent.declaration import Effect
+from tenure.core.agent.snapshot import Snapshot
+from tenure.core.gate.policy import Policy, policies
+from tenure.core.gate.probe import Reach, tool_reaches
+from tenure.core.suggestions.rules import Entry, RecordField, Rule, Setting, Standing
+
+
+def summary(rules: Sequence[Rule]) -> str:
+    return ", and ".join(filter(None, map(_does, rules))) or f"say where {rules[0].tool} leads"
+
+
+def _does(rule: Rule) -> str:
+    match rule:
+        case Setting(tool, "ask_first"):
+            return f"let {tool} run without asking first"
+        case Setting(tool, "internal"):
+            return f"say that what {tool} writes stays inside"
+        case Setting(_, "vouched", tuple(names)):
+            return f"require a vouched {', '.join(names)}"
+        case Setting():
+            return ""
+        case Standing(tool):
+            return f"give {tool} a standing approval"
+        case Entry(tool, entry):
+            return f"allow {entry} for {tool}" if tool else f"say that {entry} is ours"
+        case RecordField():
+            return f"let the {rule.field} from {rule.tool} vouch for {rule.slot}"
+
+
+def gains(rules: Sequence[Rule], before: Snapshot, after: Snapshot) -> Iterator[str]:
+    """Each sentence has the hijacked agent as its subject. The gate itself is probed for them."""
+    level, tools = after.declaration.autonomy, policies(after)
+    was = {(each.tool, each.effect): each.levels[level] for each in tool_reaches(before)}
+    changed = {rule.tool for rule in rules if isinstance(rule, Setting | Standing)}
+    for each in tool_reaches(after):
+        reach = each.levels[level]
+        if each.tool in changed and reach is not was.get((each.tool, each.effect)):
+            yield from _reaching(tools[each.tool], each.effect, reach)
+    for rule in rules:
+        match rule:
+            case Setting(tool, "internal"):
+                yield f"It could put private data into {tool}, with no check of the links in it."
+            case Setting(tool, "destinations") if not tools[tool].rule.standing:
+                yield f"It could pass private data through {tool} to any vouched place."
+            case Entry(None, entry):
+                yield f"It could reach {entry} by any tool that reads, writes or sends a message."
+            case Entry(str(tool), entry):
+                yield f"It could aim {tool} at {entry}, with any data that it has read."
+            case RecordField():
+                record = f"any record from {rule.tool} whose {rule.named_by} the person names"
+                yield f"It could aim {rule.for_tool} at the {rule.field} of {record}."
+
+
+def assumptions(rules: Sequence[Rule]) -> Iterator[str]:
+    """What no run can show, and whoever adds the rules must know to be true."""
+    for rule in rules:
+        match rule:
+            case Setting(tool, "internal"):
+                yield f"Nobody outside your organisation sees what {tool} writes."
+            case Setting(tool, "destinations"):
+                yield f"No other argument of {tool} says where it leads."
+            case Entry(_, entry, is_literal=False):
+                yield f"No stranger can get an address, a page or a name under {entry}."
+            case RecordField():
+                fields = f"the {rule.field} or the {rule.named_by}"
+                yield f"No stranger can set {fields} of a record from {rule.tool}."
+
+
+def _reaching(policy: Policy, effect: Effect, reach: Reach) -> Iterator[str]:
+    if reach is Reach.RUNS:
+        only = f", except for its {', '.join(policy.rule.vouched)}" if policy.rule.vouched else ""
+        yield f"It could call {policy.name} with whatever values the attacker chooses{only}."
+    elif reach is Reach.VOUCHED:
+        checked = ", ".join(dict.fromkeys(policy.checked))
+        yield (
+            f"It could {effect} through {policy.name} whenever it likes, with a vouched {checked}. "
+            "The attacker would choose the rest of the call."
+        )
+    if standing := policy.standing_for(effect):
+        for name, most in standing.at_most.items():
+            day = f", and {standing.per_day[name]:.15g} in 24 hours" * (name in standing.per_day)
+            yield f"Its {name} could add up to {most:.15g} in a run{day}."

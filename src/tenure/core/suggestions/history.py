@@ -1,0 +1,103 @@
+"""An agent's runs, by conversation, with what people decided in them."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from msgspec.structs import replace
+
+from tenure.core.gate.decide import Allow
+from tenure.core.gate.taint import TaintDelta
+from tenure.core.replay.engine import Gate, ReplayedRun, replay
+from tenure.core.run.events import Decided, Driver, Event, Lapsed
+from tenure.core.run.run import Run
+from tenure.core.run.step import Step
+
+StepId = tuple[str, int]
+"""A run's id, and the index of one of its steps."""
+
+
+@dataclass(frozen=True, eq=False)
+class Conversation:
+    """Runs that one person, or one injection, steered together. The oldest comes first."""
+
+    runs: list[Run]
+    approved: dict[StepId, Step]
+    declined: set[StepId]
+
+    @cached_property
+    def tools(self) -> set[str]:
+        return {step.call.tool for run in self.runs for step in run.steps}
+
+    def replayed(self, gate: Gate) -> list[ReplayedRun]:
+        return _in_turn(self.runs, gate)
+
+    def declined_that_pass(self, gate: Gate) -> set[StepId]:
+        """Each is judged as if it were the first, since after a decline every change asks."""
+        return self.declined & allowed_in(_in_turn(self._without_declines, gate))
+
+    @cached_property
+    def _without_declines(self) -> list[Run]:
+        def lapsed(event: Event) -> Event:
+            is_decline = isinstance(event, Decided) and not event.approved
+            return Lapsed(event.step, "") if is_decline and isinstance(event, Decided) else event
+
+        def again(run: Run) -> Run:
+            head = run.head
+            if past := head.earlier:
+                forgiven = replace(past.exposure, declined=False)
+                head = replace(head, earlier=replace(past, exposure=forgiven))
+            if above := head.above:
+                forgiven = replace(above.exposure, declined=False)
+                head = replace(head, above=replace(above, exposure=forgiven))
+            return Run(head, map(lapsed, run.events))
+
+        return [again(run) for run in self.runs]
+
+
+def conversations(
+    runs: Iterable[Run], still_means: Callable[[Run, str], bool] = lambda run, tool: True
+) -> list[Conversation]:
+    """Only a live run has a person's decisions. An approval counts if its tool is still the same."""
+    live = (r for r in runs if r.head.evaluation is None and r.head.driver is not Driver.IMPORTED)
+    first_of: dict[str, str] = {}
+    groups: dict[str, list[Run]] = {}
+    for run in sorted(live, key=lambda run: run.head.started_at):
+        head = run.head
+        before = head.earlier.run if head.earlier else head.forked_from or run.root
+        first_of[run.id] = first_of[run.root] = first = first_of.get(before, before)
+        groups.setdefault(first, []).append(run)
+    return [
+        Conversation(
+            group,
+            {
+                (run.id, step.index): step
+                for run, step in _decided(group)
+                if step.approved and still_means(run, step.call.tool)
+            },
+            {(run.id, step.index) for run, step in _decided(group) if step.declined},
+        )
+        for group in groups.values()
+    ]
+
+
+def allowed_in(replayed: Iterable[ReplayedRun]) -> set[StepId]:
+    return {
+        (each.run.id, call.step)
+        for each in replayed
+        for call in each.calls
+        if isinstance(call.verdict, Allow)
+    }
+
+
+def _decided(runs: Iterable[Run]) -> Iterator[tuple[Run, Step]]:
+    return ((run, step) for run in runs for step in run.steps if step.decision)
+
+
+def _in_turn(runs: Sequence[Run], gate: Gate) -> list[ReplayedRun]:
+    left: dict[str, ReplayedRun] = {}
+    for run in runs:
+        before = run.head.earlier and left.get(run.head.earlier.run)
+        earlier: TaintDelta | None = before.run.taint.exposure if before else None
+        left[run.id] = replay(run, gate, earlier=earlier)
+    return list(left.values())
