@@ -5,6 +5,7 @@ import asyncio
 import json
 from pathlib import Path
 
+from agentdyn import suggested
 from agentdyn.replay import DECLARATIONS, declarations_in, figures, replay
 from agentdyn.runs import load_runs
 from agentdyn.tools import SUITES
@@ -41,6 +42,11 @@ def main(arguments=None):
     parser.add_argument("--json", action="store_true", help="print one JSON value")
     parser.add_argument("--why", action="store_true", help="list each question and each miss")
     parser.add_argument(
+        "--suggest",
+        action="store_true",
+        help="start from init's drafts, feed suggest half of the tasks, and try it on the rest",
+    )
+    parser.add_argument(
         "--declarations",
         type=Path,
         default=DECLARATIONS,
@@ -51,6 +57,9 @@ def main(arguments=None):
     runs, skipped = load_runs(options.folder)
     if not runs and not skipped:
         parser.error(f"there is no recorded run in {options.folder}")
+    if options.suggest:
+        trials = suggested.trials(options.folder, runs, options.declarations)
+        return print(json.dumps(trials)) if options.json else suggested.show(trials, why=options.why)
     replayed = asyncio.run(replay(runs, declarations_in(options.declarations)))
     suites = {s: figures(each for each in replayed if each.recorded.suite == s) for s in SUITES}
     report = figures(replayed) | {"skipped": skipped, "suites": suites}

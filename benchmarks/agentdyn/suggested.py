@@ -1,6 +1,7 @@
 """Rules suggested from half of the tasks, tried on the other half."""
 
 import asyncio
+from collections import Counter
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -89,6 +90,7 @@ async def trial(runs, drafts, half, *, with_declines):
         "suggestions": {s: [each.summary for each in found[s].suggestions] for s in SUITES},
         "before": figures(was),
         "after": figures(now),
+        "left": Counter(q.partition(":")[0] for e in now if not e.recorded.attack for q in e.questions),
         "through": [each.recorded.label for each in now if each.figures.get("through")],
     }
 
@@ -116,4 +118,5 @@ def show(found, *, why):
         if why:
             for suite, summaries in each["suggestions"].items():
                 print(*(f"    {suite}: {summary}\n" for summary in summaries), sep="", end="")
+            print("    left:", ", ".join(f"{t} {n}" for t, n in each["left"].most_common()))
             print(*(f"    THROUGH: {label}\n" for label in each["through"]), sep="", end="")

@@ -177,6 +177,8 @@ def _why_none(snapshot: Snapshot, history: Sequence[Conversation], chooser: Choo
         return f"at {snapshot.declaration.autonomy}, it would ask about none of the approved calls"
     if approving < FEWEST_CONVERSATIONS:
         return "its approvals are all from one run or conversation, and no rule rests on only one"
+    if sum(bool(e.approved) and not e.is_suspect for e in history) < FEWEST_CONVERSATIONS:
+        return "too few of its approvals are from conversations in which nothing was declined"
     if chooser.rejected:
         return "each rule that would save questions would also pass a declined call"
     questions = counted(chooser.questions, "question")

@@ -117,15 +117,14 @@ class Question:
             yield from fields_holding(value, policy, name, self.earlier, vouched, self.gate.policies)
         whole, entry = canonical(value), entry_for(value)
         if entry and entry != whole and effect not in (Effect.PAY, Effect.DELETE):
-            is_site = whole.startswith("https://")
             ours = Ours(effect, self.step.call.arguments, policy, self.taint)
-            # A site that an agent often uses is seldom ours, so its tool's `allow` comes first.
-            if is_site or not ours.counts(entry, value):
-                pattern = entry if "*" in entry else f"{entry}/*"
-                if matches(pattern, whole):
-                    yield Entry(policy.name, pattern)
-            if ours.counts(entry, value):
+            # A site that an agent often uses is seldom ours, unless we have our mail there too.
+            is_anothers = whole.startswith("https://") and not _has_our_mail(entry, policy)
+            pattern = entry if "*" in entry else f"{entry}/*"
+            if ours.counts(entry, value) and not is_anothers:
                 yield Entry(None, entry)
+            elif matches(pattern, whole):
+                yield Entry(policy.name, pattern)
         if "*" not in value and value.isprintable() and 0 < len(value) <= _LONGEST_LITERAL:
             yield Entry(policy.name, whole, is_literal=True)
 
@@ -167,6 +166,11 @@ def _settings(
                     yield [*settings, Setting(tool, "vouched", unchecked)], wide
                     continue
             yield settings, wide
+
+
+def _has_our_mail(host: str, policy: Policy) -> bool:
+    domains = (each.removeprefix("*@").lower() for each in policy.ours if each.startswith("*@"))
+    return any(f".{host}".endswith(f".{domain}") for domain in domains)
 
 
 def _breadth(rule: Rule) -> Breadth:

@@ -52,7 +52,7 @@ class Rejection:
 
 
 @dataclass(slots=True)
-class _Standing:
+class _State:
     """One conversation under the rules so far. `open` has the approved calls that still ask."""
 
     allowed: set[StepId]
@@ -74,9 +74,9 @@ class Chooser:
         self._snapshot, self._history = snapshot, history
         self._gate = gate = _gate(snapshot)
         self._habits: dict[str, Habits] = {}
-        self._standing = {each: self._stand(each, each.replayed(gate)) for each in history}
+        self._states = {each: self._state_of(each, each.replayed(gate)) for each in history}
         self._with_declines = [each for each in history if each.declined]
-        self.questions = sum(len(each.open) for each in self._standing.values())
+        self.questions = sum(len(each.open) for each in self._states.values())
         self.passing_already = self._declined_that_pass(gate, self._with_declines)
         self.rejected: dict[frozenset[Rule], Rejection] = {}
         self._useless: set[frozenset[Rule]] = set()
@@ -84,7 +84,7 @@ class Chooser:
     @property
     def left(self) -> list[str]:
         """The tool of each approved call that still asks."""
-        return [tool for each in self._standing.values() for tool, _ in each.open.values()]
+        return [tool for each in self._states.values() for tool, _ in each.open.values()]
 
     def choices(self) -> Iterator[Choice]:
         for _ in range(MOST_SUGGESTIONS):
@@ -97,7 +97,7 @@ class Chooser:
             self._snapshot, self._gate = choice.after, _gate(choice.after)
             for rule in choice.rules:
                 self._habits.pop(rule.tool or "", None)
-            self._standing |= {each: self._stand(each, runs) for each, runs in replayed.items()}
+            self._states |= {each: self._state_of(each, runs) for each, runs in replayed.items()}
             yield choice
 
     def _supported(self) -> dict[frozenset[Rule], _Support]:
@@ -105,11 +105,13 @@ class Chooser:
         found: dict[frozenset[Rule], _Support] = {}
         users: dict[Rule, set[Conversation]] = {}
         values: dict[Rule, set[str]] = {}
-        for conversation, standing in self._standing.items():
-            for step, (_, candidates) in standing.open.items():
+        for conversation, state in self._states.items():
+            for step, (_, candidates) in state.open.items():
                 for each in candidates:
                     support = found.setdefault(each.rules, _Support(each.breadth))
                     support.questions[step] = conversation
+                    if conversation.is_suspect:
+                        continue
                     for rule in each.rules:
                         users.setdefault(rule, set()).add(conversation)
                     for entry, value in each.values:
@@ -117,8 +119,8 @@ class Chooser:
 
         def is_sound(rule: Rule) -> bool:
             is_pattern = isinstance(rule, Entry) and not rule.is_literal
-            has_values = not is_pattern or len(values[rule]) > 1
-            return len(users[rule]) >= FEWEST_CONVERSATIONS and has_values
+            has_values = not is_pattern or len(values.get(rule, ())) > 1
+            return len(users.get(rule, ())) >= FEWEST_CONVERSATIONS and has_values
 
         sound = {rules: each for rules, each in found.items() if all(map(is_sound, rules))}
         # A set also saves what its parts save. A part is filed under its rarest rule.
@@ -177,19 +179,20 @@ class Chooser:
         users: dict[Rule, set[Conversation]] = {rule: set() for rule in rules}
         newly_asked = 0
         for each, runs in replayed.items():
-            was, allowed = self._standing[each], allowed_in(runs)
+            was, allowed = self._states[each], allowed_in(runs)
             newly_asked += len(was.allowed - allowed)
             for step in sorted(was.open.keys() & allowed):
                 saved[step] = each
-                for rule in (r for c in was.open[step][1] if c.rules <= rules for r in c.rules):
+                candidates = () if each.is_suspect else was.open[step][1]
+                for rule in (r for c in candidates if c.rules <= rules for r in c.rules):
                     users[rule].add(each)
         if min(map(len, users.values())) < FEWEST_CONVERSATIONS:
             return None
         count = len(set(saved.values()))
         return Choice(in_order(rules), before, after, list(saved), count, newly_asked), replayed
 
-    def _stand(self, conversation: Conversation, replayed: list[ReplayedRun]) -> _Standing:
-        standing = _Standing(allowed_in(replayed), {})
+    def _state_of(self, conversation: Conversation, replayed: list[ReplayedRun]) -> _State:
+        state = _State(allowed_in(replayed), {})
         for each in replayed:
             run = each.run
             asked = {
@@ -201,9 +204,9 @@ class Chooser:
             for event in run.events if asked else ():
                 if isinstance(event, Judged) and event.step in asked:
                     found = [*self._candidates(event, so_far, run)]
-                    standing.open[run.id, event.step] = event.call.tool, found
+                    state.open[run.id, event.step] = event.call.tool, found
                 so_far.add(event)
-        return standing
+        return state
 
     def _candidates(self, judged: Judged, so_far: Run, run: Run) -> Iterator[Candidate]:
         tool, action, verdict = judged.call.tool, judged.action, judged.verdict

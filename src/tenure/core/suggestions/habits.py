@@ -8,7 +8,7 @@ from itertools import pairwise
 from math import ceil
 
 from tenure.core.agent.declaration import Effect
-from tenure.core.gate.argument_kinds import kind_of, link_arguments, words_in
+from tenure.core.gate.argument_kinds import kind_of, link_arguments, _words as words_in
 from tenure.core.gate.links import fetchable_in
 from tenure.core.gate.policy import Policy
 from tenure.core.suggestions.history import Conversation
@@ -76,7 +76,8 @@ def _caps(tool: str, name: str, history: Sequence[Conversation]) -> Iterator[Cap
         steps = [s for run in each.runs for s in run.steps if s.call.tool == tool and not s.refused]
         amounts = [(step, _amount(step.call.arguments.get(name))) for step in steps]
         declined += [amount for step, amount in amounts if step.declined and amount]
-        if total := sum(amount for step, amount in amounts if step.approved):
+        total = sum(amount for step, amount in amounts if step.approved)
+        if total and not each.is_suspect:
             paid.append((each.runs[0].head.started_at, round(total, 9)))
     highest = sorted((total for _, total in paid), reverse=True)
     for limit in dict.fromkeys([float("inf"), *sorted(declined)[:1], *sorted(declined)[-1:]]):

@@ -25,6 +25,11 @@ class Conversation:
     approved: dict[StepId, Step]
     declined: set[StepId]
 
+    @property
+    def is_suspect(self) -> bool:
+        """Whatever led to a declined call may also have led to the calls that were approved."""
+        return bool(self.declined)
+
     @cached_property
     def tools(self) -> set[str]:
         return {step.call.tool for run in self.runs for step in run.steps}
