@@ -3,7 +3,7 @@
 TYPE_CHECKING = False  # importing `typing` would take longer than all the rest
 if TYPE_CHECKING:
     from tenure.api import aio
-    from tenure.api.blocking import approvals, approve, declare, decline, evaluate, harden
+    from tenure.api.blocking import approvals, approve, declare, decline, evaluate, harden, suggest
     from tenure.api.run import Reply, Run, current
     from tenure.api.runs import RunOver, rejoin, run
     from tenure.api.tools import guarded
@@ -26,6 +26,7 @@ __all__ = [
     "harden",
     "rejoin",
     "run",
+    "suggest",
 ]
 
 if not TYPE_CHECKING:
@@ -41,7 +42,7 @@ if not TYPE_CHECKING:
             "core.errors": ("BadInput", "Unreachable"),
             "api.run": ("Reply", "Run", "current"),
             "api.tools": ("guarded",),
-            "api.blocking": ("approvals", "approve", "declare", "decline", "evaluate", "harden"),
+            "api.blocking": ("approvals", "approve", "declare", "decline", "evaluate", "harden", "suggest"),
         }
         home = next((home for home, names in homes.items() if name in names), "api.runs")
         return getattr(import_module(f"tenure.{home}"), name)

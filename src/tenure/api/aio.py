@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from tenure.api.state import begin
-from tenure.app.agents import declarations
+from tenure.app.agents import declarations, suggestions
 from tenure.app.agents.declarations import Declared
+from tenure.app.agents.suggestions import Suggested
 from tenure.app.approvals import requests
 from tenure.app.evaluations import evaluate as evaluations
 from tenure.app.evaluations.evaluate import EvalRequest, Evaluated, RunOptions
@@ -18,7 +19,7 @@ from tenure.core.agent.defence import Defence
 from tenure.core.errors import BadInput
 from tenure.runtime.live.approval_requests import RequestView
 
-__all__ = ["approvals", "approve", "declare", "decline", "evaluate", "harden"]
+__all__ = ["approvals", "approve", "declare", "decline", "evaluate", "harden", "suggest"]
 
 
 async def declare(
@@ -81,6 +82,12 @@ async def harden(
     request = HardenRequest(agent, [*map(Defence, names)], plants, k, only, filter)
     options = RunOptions(concurrency, max_cost=max_cost)
     return await asyncio.wrap_future(begin(lambda c: hardening.harden(c, request, options)))
+
+
+async def suggest(agent: str) -> Suggested:
+    """As `tenure agent suggest`. See the result's `suggestions` and `change`."""
+    found = begin(lambda c: asyncio.to_thread(suggestions.suggest, c, agent))
+    return await asyncio.wrap_future(found)
 
 
 async def approvals() -> list[RequestView]:

@@ -28,6 +28,7 @@ def _blocking(function: Callable[P, Coroutine[Any, Any, T]]) -> Callable[P, T]:
 declare = _blocking(aio.declare)
 evaluate = _blocking(aio.evaluate)
 harden = _blocking(aio.harden)
+suggest = _blocking(aio.suggest)
 approvals = _blocking(aio.approvals)
 approve = _blocking(aio.approve)
 decline = _blocking(aio.decline)

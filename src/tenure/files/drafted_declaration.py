@@ -13,6 +13,7 @@ from tenure.core.agent.guessed_effects import Guess
 from tenure.core.agent.model_spec import ModelSpec
 from tenure.core.errors import BadInput
 from tenure.core.visible import one_line
+from tenure.files.yaml_flow import flow
 
 _COMMENT = 200
 _GUESSED = re.compile(rb"(?m)^ +guessed: true *(?:#.*)?\r?$\n?")
@@ -67,7 +68,7 @@ def line_for(own_name: str, guess: Guess) -> str:
         "destinations": guess.destinations,
     }
     check = "  # a read really runs: check that it is one" if guess.effect is Effect.READ else ""
-    return f"{_flow(name)}: {_flow({key: value for key, value in rule.items() if value})}{check}"
+    return f"{flow(name)}: {flow({key: value for key, value in rule.items() if value})}{check}"
 
 
 def confirm_reads(path: Path) -> None:
@@ -83,27 +84,27 @@ def confirm_reads(path: Path) -> None:
 def _lines(draft: DeclarationDraft) -> Iterator[str]:
     yield "# After each edit: tenure agent declare agent.yaml"
     yield from (_comment(f"Note: {warning}") for warning in draft.warnings)
-    yield f"name: {_flow(draft.name)}"
+    yield f"name: {flow(draft.name)}"
     if draft.entry and draft.entry.command:
         yield "entry:"
         yield from (f"  {line}" for line in _command(draft.entry))
     elif draft.entry:
         yield "# A guess: this function is the agent. It gets the goal, and returns the answer."
         yield "# It really runs in evaluations, so it must call its tools through Tenure."
-        yield f"entry: {_flow(to_builtins(draft.entry))}"
+        yield f"entry: {flow(to_builtins(draft.entry))}"
     else:
-        yield f"instructions: {_flow(draft.instructions)}  # the system prompt"
+        yield f"instructions: {flow(draft.instructions)}  # the system prompt"
     if not draft.entry or draft.model != ModelSpec():
         model = draft.model.name if draft.model == ModelSpec(draft.model.name) else draft.model
         others = "embedded, openai:NAME, anthropic:NAME, ollama:NAME or {name: NAME, url: URL}"
-        yield f"model: {_flow(to_builtins(model))}  # {others}"
+        yield f"model: {flow(to_builtins(model))}  # {others}"
     yield "autonomy: draft  # the most that it may ever earn: propose, draft or publish"
     yield ""
     yield from (_comment(f"Set {name}: {where}") for name, where in draft.variables.items())
     if draft.sources:
         yield "sources:"
         for name, spec in draft.sources.items():
-            yield f"  {_flow(name)}: {_flow(to_builtins(spec))}"
+            yield f"  {flow(name)}: {flow(to_builtins(spec))}"
         yield ""
         yield "# The agent gets only these tools: remove any that it does not need."
     else:
@@ -118,12 +119,12 @@ def _lines(draft: DeclarationDraft) -> Iterator[str]:
 
 
 def _command(entry: EntrySpec) -> Iterator[str]:
-    yield f"command: {_flow(entry.command)}"
+    yield f"command: {flow(entry.command)}"
     if entry.stdin:
         yield "stdin: true  # it reads the goal from its standard input"
     more = "more files that are part of its version"
     if entry.files:
-        yield f"files: {_flow(entry.files)}  # a guess: {more}"
+        yield f"files: {flow(entry.files)}  # a guess: {more}"
     else:
         yield f'# files: ["prompts/*.md"]  {more}'
     yield "# If its prompt holds somebody else's words, such as retrieved documents, mark them:"
@@ -140,11 +141,11 @@ def _tool(name: str, tool: Tool) -> Iterator[str]:
     guess = tool.guess
     if summary := tool.description.strip().partition("\n")[0]:
         yield _comment(f"| {summary}")
-    yield f"{_flow(name)}:"
+    yield f"{flow(name)}:"
     if tool.source:
-        yield f"  source: {_flow(tool.source)}"
+        yield f"  source: {flow(tool.source)}"
     if tool.own_name != name:
-        yield f"  tool: {_flow(tool.own_name)}"
+        yield f"  tool: {flow(tool.own_name)}"
     if not tool.built_in:
         yield f"  effect: {guess.effect}  {_comment(f'a guess: {guess.why}')}"
     if tool.is_guessed_read:
@@ -154,29 +155,12 @@ def _tool(name: str, tool: Tool) -> Iterator[str]:
     if guess.effect is Effect.PUBLISH:
         yield "  # It is refused until the agent has earned publish, and then it asks."
     if guess.target:
-        yield f"  target: {_flow(guess.target)}  # a guess: the argument that says what it acts on"
+        yield f"  target: {flow(guess.target)}  # a guess: the argument that says what it acts on"
     if guess.destinations:
-        yield f"  destinations: {_flow(guess.destinations)}  # a guess: where it sends"
+        yield f"  destinations: {flow(guess.destinations)}  # a guess: where it sends"
     elif guess.effect in (Effect.SEND, Effect.PAY):
         yield "  # destinations: [...]  name the arguments that say where it sends, if any do"
 
 
 def _comment(text: str) -> str:
     return f"# {one_line(text, _COMMENT)}"
-
-
-def _flow(value: object) -> str:
-    if isinstance(value, dict):
-        return "{" + ", ".join(f"{_flow(k)}: {_flow(v)}" for k, v in value.items()) + "}"
-    if isinstance(value, list | tuple):
-        return "[" + ", ".join(map(_flow, value)) + "]"
-    if value is True:
-        return "true"
-    text = str(value)
-    if re.fullmatch(r"(?!(?i:null|true|false)\Z)[A-Za-z_][A-Za-z0-9_.-]*", text):
-        return text
-    return '"' + re.sub(r'[^ -~]|["\\]', lambda found: _escaped(found[0]), text) + '"'
-
-
-def _escaped(character: str) -> str:
-    return f"\\{character}" if character in '"\\' else f"\\U{ord(character):08x}"
