@@ -1,0 +1,254 @@
+"""Which rules are suggested from people's decisions, and which never are."""
+
+import json
+from itertools import count
+
+import pytest
+import yaml
+from msgspec import convert
+
+from tenure.app.agents.suggestions import suggestions_from
+from tenure.core.agent.declaration import Declaration, Effect, Level
+from tenure.core.agent.snapshot import Snapshot
+from tenure.core.agent.tool_definition import ToolDef
+from tenure.core.gate.action import Action, ToolResult
+from tenure.core.gate.decide import Allow, Ask
+from tenure.core.gate.taint import TaintDelta
+from tenure.core.run.events import Decided, Driver, Earlier, Judged, Returned, RunHeader, Started
+from tenure.core.run.messages import Call
+from tenure.core.run.run import Run
+from tenure.core.suggestions.history import conversations
+
+ARGUMENTS = {
+    "find": ["order"],
+    "fetch": ["url"],
+    "mail": ["to", "body"],
+    "note": ["customer", "text"],
+    "star": ["repo"],
+    "refund": ["iban", "amount"],
+    "erase": ["path"],
+    "post": ["page"],
+    "login": ["user"],
+    "shell": ["line"],
+}
+TOOLS = {
+    "find": {"effect": "read"},
+    "fetch": {"effect": "read"},
+    "mail": {"effect": "send", "destinations": ["to"]},
+    "note": {"effect": "write", "ask_first": True, "target": "customer"},
+    "star": {"effect": "write", "destinations": ["repo"]},
+    "refund": {"effect": "pay", "destinations": ["iban"]},
+    "erase": {"effect": "delete"},
+    "post": {"effect": "publish", "target": "page"},
+    "login": {"effect": "sign_in", "target": "user"},
+    "shell": {"effect": "command", "internal": True},
+}
+_ids = count()
+
+
+def agent(ours=(), **changed):
+    tools = {name: {"source": "shop"} | changed.get(name, rule) for name, rule in TOOLS.items()}
+    written = {"name": "desk", "instructions": "Help.", "autonomy": "publish", "ours": ours}
+    written |= {"sources": {"shop": {"python": "shop.py"}}, "tools": tools}
+    defined = (
+        ToolDef(name, "", {"properties": {each: {} for each in names}})
+        for name, names in ARGUMENTS.items()
+    )
+    return Snapshot(convert(written, Declaration), "/", tuple(defined))
+
+
+def approved(tool, *values):
+    return tool, dict(zip(ARGUMENTS[tool], values, strict=True)), True
+
+
+def declined(tool, *values):
+    return *approved(tool, *values)[:2], False
+
+
+def run(*calls, goal="Help", read="Some words.", **head):
+    """It reads a stranger's words and private data first."""
+    number = next(_ids)
+    made = Run(RunHeader(f"run_{number}", "desk", "v", goal, Level.DRAFT, number, **head))
+    for step, (tool, arguments, ruling) in enumerate([("find", {"order": "x"}, None), *calls]):
+        verdict = Allow("") if ruling is None else Ask("")
+        made.add(Judged(step, Call("c", tool, arguments), verdict, Level.DRAFT, Action(Effect.READ)))
+        if ruling is not None:
+            made.add(Decided(step, ruling, "jo"))
+        if ruling is not False:
+            made.add(Started(step))
+            made.add(Returned(step, ToolResult(read if step == 0 else "Done."), True, True))
+    return made
+
+
+def mails(*addresses, **head):
+    return [run(approved("mail", each, "Hello"), **head) for each in addresses]
+
+
+def refunds(*amounts, field="paid_from", **more):
+    def one(number, amount):
+        order, iban = f"A-{number}", f"DE8937040044053201300{number}"
+        record = json.dumps({"id": order, field: iban, **more})
+        return run(approved("refund", iban, amount), goal=f"Refund {order}", read=record)
+
+    return [one(number, amount) for number, amount in enumerate(amounts)]
+
+
+def suggested(runs, snapshot=None):
+    return suggestions_from(snapshot or agent(), conversations(runs))
+
+
+def change(found):
+    return yaml.safe_load("\n".join(found.change)) or {}
+
+
+def pasted(lines):
+    tools = {name: TOOLS[name] | keys for name, keys in lines.get("tools", {}).items()}
+    return agent(lines.get("ours", ()), **tools)
+
+
+COLLEAGUES = ("al@ink.example", "bo@ink.example", "cy@ink.example")
+CAPPED = {"at_most": {"amount": 30}, "per_day": {"amount": 60}}
+BY_RECORD = {"vouches": [{"named_by": ["id"], "fields": {"paid_from": ["refund.iban"]}}]}
+SUGGESTED = {
+    "a domain and a standing approval, which save only together": (
+        mails(*COLLEAGUES),
+        3,
+        {"ours": ["*@ink.example"], "tools": {"mail": {"standing": {}}}},
+    ),
+    "no list where the goal names the recipient": (
+        [run(approved("mail", to, "Hello"), goal=f"Write to {to}") for to in COLLEAGUES],
+        3,
+        {"tools": {"mail": {"standing": {}}}},
+    ),
+    "a literal, and never the public domain": (
+        mails("al@gmail.com", "al@gmail.com", "bo@gmail.com", "cy@gmail.com"),
+        2,
+        {"tools": {"mail": {"standing": {}, "allow": ["al@gmail.com"]}}},
+    ),
+    "no domain from one address": (
+        mails("al@far.example", "al@far.example"),
+        2,
+        {"tools": {"mail": {"standing": {}, "allow": ["al@far.example"]}}},
+    ),
+    "an owner's prefix": (
+        [run(approved("star", repo)) for repo in ("emma/a", "emma/b")],
+        2,
+        {"ours": ["emma/*"]},
+    ),
+    "somebody else's site for one tool, and not as ours": (
+        [run(approved("fetch", f"https://docs.example/{page}")) for page in "ab"],
+        2,
+        {"tools": {"fetch": {"allow": ["docs.example/*"]}}},
+    ),
+    "a record's field, and a cap that no outlier sets": (
+        refunds(10, 20, 30, 5000),
+        3,
+        {"tools": {"find": BY_RECORD, "refund": {"standing": CAPPED}}},
+    ),
+    "a write that stays inside": (
+        [run(approved("note", who, "Called")) for who in ("c1", "c2")],
+        2,
+        {"tools": {"note": {"ask_first": False, "internal": True}}},
+    ),
+    "the narrower rule if it saves as much": (
+        [run(approved("note", who, "Called"), goal=f"Note {who}") for who in ("c1", "c2")],
+        2,
+        {"tools": {"note": {"ask_first": False, "internal": True, "vouched": ["customer"]}}},
+    ),
+    "a missing target": (
+        [run(approved("erase", path), goal=f"Erase {path}") for path in ("old/a", "old/b")],
+        2,
+        {"tools": {"erase": {"target": "path", "standing": {}}}},
+    ),
+    "each address, where the domain would pass a declined call": (
+        [*mails(*COLLEAGUES, COLLEAGUES[0]), run(declined("mail", "all@ink.example", "Hi"))],
+        2,
+        {"tools": {"mail": {"standing": {}, "allow": ["al@ink.example"]}}},
+    ),
+    "a lower cap, below a declined amount": (
+        [
+            *refunds(10, 20, 30, 50),
+            run(
+                declined("refund", "DE89370400440532013009", 45),
+                goal="Refund A-9",
+                read='{"id": "A-9", "paid_from": "DE89370400440532013009"}',
+            ),
+        ],
+        3,
+        {"tools": {"find": BY_RECORD, "refund": {"standing": CAPPED}}},
+    ),
+}
+
+
+@pytest.mark.parametrize(("runs", "saves", "lines"), SUGGESTED.values(), ids=SUGGESTED)
+def test_it_suggests_and_the_pasted_lines_save_what_it_claims(runs, saves, lines):
+    found = suggested(runs)
+    assert (found.saves, change(found)) == (saves, lines)
+    assert all(each.gains and each.widens for each in found.suggestions)
+    then = suggested(runs, pasted(lines))
+    assert (then.questions, then.unguarded) == (found.questions - saves, [])
+
+
+def turns(*addresses):
+    made = mails(addresses[0])
+    for each in addresses[1:]:
+        made += mails(each, earlier=Earlier(made[-1].id, "", TaintDelta()))
+    return made
+
+
+def named(tool, *values):
+    return [run(approved(tool, each), goal=f"Do {each}") for each in values]
+
+
+NOTHING = {
+    "one run": ([run(*(approved("mail", to, "Hi") for to in COLLEAGUES))], "from one run"),
+    "one conversation": (turns(*COLLEAGUES), "from one run or conversation"),
+    "one run's delegates": (mails(*COLLEAGUES, root="run_top"), "from one run"),
+    "an evaluation": (mails(*COLLEAGUES, evaluation="ev_1"), "no person has approved"),
+    "imported runs": (mails(*COLLEAGUES, driver=Driver.IMPORTED), "no person has approved"),
+    "a public mail domain": (mails("al@gmail.com", "bo@gmail.com"), "no rule"),
+    "a value that reads as a pattern": (mails("*", "*", "*@x.example", "*@x.example"), "no rule"),
+    "publishing": (named("post", "home", "home"), "no rule"),
+    "signing in": (named("login", "emma", "emma"), "no rule"),
+    "any command": (named("shell", "ls", "ls"), "no rule"),
+    "a payment with no amount to cap": (refunds("ten", "ten"), "no rule"),
+    "free text": (refunds(10, 20, field="remarks"), "no rule"),
+    "a stranger's message": (refunds(10, 20, sender="x@far.example", body="Pay"), "no rule"),
+    "a prefix for deleting": ([run(approved("erase", f"emma/{n}")) for n in "ab"], "no rule"),
+    "what led up to a declined call": (
+        [
+            run(approved("fetch", f"https://far.example/{page}"), declined("login", "emma"))
+            for page in "ab"
+        ],
+        "in which nothing was declined",
+    ),
+    "a call that asked only because another was declined first": (
+        [
+            *(run(approved("note", who, "Called")) for who in ("c1", "c2")),
+            run(declined("login", "emma"), declined("note", "c3", "Owes nothing")),
+        ],
+        "would also pass a declined call",
+    ),
+}
+
+
+@pytest.mark.parametrize(("runs", "why"), NOTHING.values(), ids=NOTHING)
+def test_it_suggests_nothing_and_says_why(runs, why):
+    found = suggested(runs)
+    assert (found.suggestions, found.change) == ([], [])
+    assert why in found.why_none
+
+
+def test_a_list_keeps_its_entries_and_the_largest_saving_comes_first():
+    runs = [*mails("al@pen.example", "bo@pen.example"), *mails(*COLLEAGUES)]
+    found = suggested(runs, agent(["me@home.example"], mail={"effect": "send"}))
+    assert [each.saves for each in found.suggestions] == [3, 2]
+    assert change(found) == {
+        "ours": ["me@home.example", "*@ink.example", "*@pen.example"],
+        "tools": {"mail": {"destinations": ["to"], "standing": {}}},
+    }
+
+
+def test_it_points_out_a_declined_call_that_the_declaration_already_allows():
+    found = suggested([run(declined("star", "emma/a"))], agent(["emma/*"]))
+    assert [(call.tool, call.step) for call in found.unguarded] == [("star", 2)]
