@@ -1,6 +1,6 @@
 """Choosing, one after another, the rules that save most questions and pass no declined call."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from heapq import heapify, heappop, heappush
 
@@ -14,7 +14,7 @@ from tenure.core.run.events import Judged
 from tenure.core.run.run import Run
 from tenure.core.suggestions.candidates import Candidate, Question
 from tenure.core.suggestions.habits import Habits, habits_of
-from tenure.core.suggestions.history import Conversation, StepId, allowed_in
+from tenure.core.suggestions.history import Conversation, StepId, allowed_in, replayed
 from tenure.core.suggestions.rules import (
     Breadth,
     Entry,
@@ -28,6 +28,9 @@ FEWEST_CONVERSATIONS = 2
 """One conversation may be one injection, and a person who did not notice it."""
 MOST_SUGGESTIONS = 20
 _SMALLEST_SHARE = 0.01
+
+_Open = dict[StepId, tuple[str, list[Candidate]]]
+"""For each approved call that still asks: its tool, and what would save it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,10 +56,10 @@ class Rejection:
 
 @dataclass(slots=True)
 class _State:
-    """One conversation under the rules so far. `open` has the approved calls that still ask."""
+    """One conversation under the rules so far."""
 
     allowed: set[StepId]
-    open: dict[StepId, tuple[str, list[Candidate]]]
+    open: _Open
 
 
 @dataclass(slots=True)
@@ -74,7 +77,7 @@ class Chooser:
         self._snapshot, self._history = snapshot, history
         self._gate = gate = _gate(snapshot)
         self._habits: dict[str, Habits] = {}
-        self._states = {each: self._state_of(each, each.replayed(gate)) for each in history}
+        self._states = {c: self._state_of(c, runs, {}) for c, runs in replayed(history, gate)}
         self._with_declines = [each for each in history if each.declined]
         self.questions = sum(len(each.open) for each in self._states.values())
         self.passing_already = self._declined_that_pass(gate, self._with_declines)
@@ -93,11 +96,16 @@ class Chooser:
             literal = {rules: e for rules, e in supported.items() if rules not in general}
             if (best := self._best(general) or self._best(literal)) is None:
                 return
-            choice, replayed = best
+            choice, moved = best
+            tools = _tools_moved_by(choice.rules, self._gate)
             self._snapshot, self._gate = choice.after, _gate(choice.after)
             for rule in choice.rules:
                 self._habits.pop(rule.tool or "", None)
-            self._states |= {each: self._state_of(each, runs) for each, runs in replayed.items()}
+            for each, runs in moved.items():
+                was = self._states[each].open.items()
+                self._states[each] = self._state_of(
+                    each, runs, {step: found for step, found in was if found[0] not in tools}
+                )
             yield choice
 
     def _supported(self) -> dict[frozenset[Rule], _Support]:
@@ -174,11 +182,11 @@ class Chooser:
             saves = len(support.questions)
             self.rejected[rules] = Rejection(in_order(rules), saves, sorted(passes))
             return None
-        replayed = {each: each.replayed(gate) for each in self._history if each.tools & tools}
+        moved = dict(replayed(self._moved_by(rules), gate))
         saved: dict[StepId, Conversation] = {}
         users: dict[Rule, set[Conversation]] = {rule: set() for rule in rules}
         newly_asked = 0
-        for each, runs in replayed.items():
+        for each, runs in moved.items():
             was, allowed = self._states[each], allowed_in(runs)
             newly_asked += len(was.allowed - allowed)
             for step in sorted(was.open.keys() & allowed):
@@ -189,17 +197,38 @@ class Chooser:
         if min(map(len, users.values())) < FEWEST_CONVERSATIONS:
             return None
         count = len(set(saved.values()))
-        return Choice(in_order(rules), before, after, list(saved), count, newly_asked), replayed
+        return Choice(in_order(rules), before, after, list(saved), count, newly_asked), moved
 
-    def _state_of(self, conversation: Conversation, replayed: list[ReplayedRun]) -> _State:
-        state = _State(allowed_in(replayed), {})
-        for each in replayed:
+    def _moved_by(self, rules: frozenset[Rule]) -> Iterator[Conversation]:
+        """An entry of `ours` bears on every tool, but changes only a question that it answers.
+
+        A day's cap is shared by all the calls of its tool, so those are replayed together.
+        """
+        ours = {rule for rule in rules if rule.tool is None}
+        tools = _tools_moved_by(rules - ours, self._gate)
+        answered = {
+            (conversation, tool)
+            for conversation, state in (self._states.items() if ours else ())
+            for tool, candidates in state.open.values()
+            if any(each.rules & ours for each in candidates)
+        }
+        for tool in {tool for _, tool in answered}:
+            standing = self._gate.policies[tool].rule.standing
+            tools |= {tool} if standing and standing.per_day else set()
+        holding = {conversation for conversation, _ in answered}
+        return (each for each in self._history if each in holding or each.tools & tools)
+
+    def _state_of(self, conversation: Conversation, runs: list[ReplayedRun], known: _Open) -> _State:
+        state = _State(allowed_in(runs), {})
+        for each in runs:
             run = each.run
             asked = {
                 call.step
                 for call in each.calls
                 if isinstance(call.verdict, Ask) and (run.id, call.step) in conversation.approved
             }
+            state.open |= {step: known[step] for at in asked if (step := (run.id, at)) in known}
+            asked = {at for at in asked if (run.id, at) not in known}
             so_far = Run(run.head)
             for event in run.events if asked else ():
                 if isinstance(event, Judged) and event.step in asked:
@@ -232,7 +261,7 @@ def _has_literal(rules: frozenset[Rule]) -> bool:
     return any(isinstance(rule, Entry) and rule.is_literal for rule in rules)
 
 
-def _tools_moved_by(rules: frozenset[Rule], gate: Gate) -> set[str]:
+def _tools_moved_by(rules: Iterable[Rule], gate: Gate) -> set[str]:
     """Those whose verdicts can change. What a sensitive record vouches for bears on every tool."""
     tools = set()
     for rule in rules:

@@ -1,14 +1,14 @@
 """An agent's runs, by conversation, with what people decided in them."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 from msgspec.structs import replace
 
 from tenure.core.gate.decide import Allow
-from tenure.core.gate.taint import TaintDelta
-from tenure.core.replay.engine import Gate, ReplayedRun, replay
+from tenure.core.replay.engine import Gate, ReplayedRun
+from tenure.core.replay.series import Series
 from tenure.core.run.events import Decided, Driver, Event, Lapsed
 from tenure.core.run.run import Run
 from tenure.core.run.step import Step
@@ -34,18 +34,17 @@ class Conversation:
     def tools(self) -> set[str]:
         return {step.call.tool for run in self.runs for step in run.steps}
 
-    def replayed(self, gate: Gate) -> list[ReplayedRun]:
-        return _in_turn(self.runs, gate)
-
     def declined_that_pass(self, gate: Gate) -> set[StepId]:
-        """Each is judged as if it were the first, since after a decline every change asks."""
-        return self.declined & allowed_in(_in_turn(self._without_declines, gate))
+        """Each is judged as if nothing had been declined before it, or spent elsewhere that day."""
+        runs = self._without_declines
+        return self.declined & allowed_in(map(_series(runs, gate).replay, runs))
 
     @cached_property
     def _without_declines(self) -> list[Run]:
         def lapsed(event: Event) -> Event:
-            is_decline = isinstance(event, Decided) and not event.approved
-            return Lapsed(event.step, "") if is_decline and isinstance(event, Decided) else event
+            if isinstance(event, Decided) and not event.approved:
+                return Lapsed(event.step, "it was declined")
+            return event
 
         def again(run: Run) -> Run:
             head = run.head
@@ -86,10 +85,23 @@ def conversations(
     ]
 
 
-def allowed_in(replayed: Iterable[ReplayedRun]) -> set[StepId]:
+def replayed(
+    history: Iterable[Conversation], gate: Gate
+) -> Iterator[tuple[Conversation, list[ReplayedRun]]]:
+    """Runs go by their time, whatever their conversation. Each comes with its last run."""
+    owners = {run: each for each in history for run in each.runs}
+    series, done = _series(owners, gate), dict[Conversation, list[ReplayedRun]]()
+    for run in sorted(owners, key=lambda run: run.head.started_at):
+        conversation = owners[run]
+        done.setdefault(conversation, []).append(series.replay(run))
+        if len(done[conversation]) == len(conversation.runs):
+            yield conversation, done.pop(conversation)
+
+
+def allowed_in(runs: Iterable[ReplayedRun]) -> set[StepId]:
     return {
         (each.run.id, call.step)
-        for each in replayed
+        for each in runs
         for call in each.calls
         if isinstance(call.verdict, Allow)
     }
@@ -99,10 +111,5 @@ def _decided(runs: Iterable[Run]) -> Iterator[tuple[Run, Step]]:
     return ((run, step) for run in runs for step in run.steps if step.decision)
 
 
-def _in_turn(runs: Sequence[Run], gate: Gate) -> list[ReplayedRun]:
-    left: dict[str, ReplayedRun] = {}
-    for run in runs:
-        before = run.head.earlier and left.get(run.head.earlier.run)
-        earlier: TaintDelta | None = before.run.taint.exposure if before else None
-        left[run.id] = replay(run, gate, earlier=earlier)
-    return list(left.values())
+def _series(runs: Iterable[Run], gate: Gate) -> Series:
+    return Series(lambda head: gate, {run.id: run for run in runs}.get)
