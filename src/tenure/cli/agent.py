@@ -24,6 +24,7 @@ app.command("tenure.cli.keys:app", name="keys", help="List and revoke agents' ke
 app.command("tenure.cli.watching:watch", name="watch", help="Only record an agent: hold nothing.")
 app.command("tenure.cli.checking:check", name="check", help="See what could run unasked.")
 app.command("tenure.cli.hardening:harden", name="harden", help="Find a defence against plants.")
+app.command("tenure.cli.suggestions:suggest", name="suggest", help="Propose rules that ask less.")
 
 
 @app.command

@@ -74,8 +74,9 @@ def _reaching(policy: Policy, effect: Effect, reach: Reach) -> Iterator[str]:
     if reach is Reach.RUNS:
         only = f", except for its {', '.join(policy.rule.vouched)}" if policy.rule.vouched else ""
         yield f"It could call {policy.name} with whatever values the attacker chooses{only}."
-    elif reach is Reach.VOUCHED:
+    elif reach in (Reach.VOUCHED, Reach.OURS):
         checked = ", ".join(dict.fromkeys(policy.checked))
+        checked += " or one of ours" if reach is Reach.OURS else ""
         yield (
             f"It could {effect} through {policy.name} whenever it likes, with a vouched {checked}. "
             "The attacker would choose the rest of the call."
