@@ -7,6 +7,7 @@ from tenure.core.agent.snapshot import Snapshot
 from tenure.core.gate.policy import Policy, policies
 from tenure.core.gate.probe import Reach, tool_reaches
 from tenure.core.suggestions.rules import Entry, RecordField, Rule, Setting, Standing
+from tenure.core.values import to_json
 
 
 def summary(rules: Sequence[Rule]) -> str:
@@ -75,11 +76,11 @@ def _reaching(policy: Policy, effect: Effect, reach: Reach) -> Iterator[str]:
         only = f", except for its {', '.join(policy.rule.vouched)}" if policy.rule.vouched else ""
         yield f"It could call {policy.name} with whatever values the attacker chooses{only}."
     elif reach in (Reach.VOUCHED, Reach.OURS):
-        checked = ", ".join(dict.fromkeys(policy.checked))
-        checked += " or one of ours" if reach is Reach.OURS else ""
+        checked = " and ".join(map(to_json, dict.fromkeys(policy.checked)))
+        places = "vouched or ours" if reach is Reach.OURS else "vouched"
         yield (
-            f"It could {effect} through {policy.name} whenever it likes, with a vouched {checked}. "
-            "The attacker would choose the rest of the call."
+            f"It could {effect} through {policy.name} unasked, where each value of {checked} is "
+            f"{places}. The attacker would choose the moment, and the rest of the call."
         )
     if standing := policy.standing_for(effect):
         for name, most in standing.at_most.items():
