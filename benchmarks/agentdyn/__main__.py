@@ -59,7 +59,8 @@ def main(arguments=None):
         parser.error(f"there is no recorded run in {options.folder}")
     if options.suggest:
         trials = suggested.trials(options.folder, runs, options.declarations)
-        return print(json.dumps(trials)) if options.json else suggested.show(trials, why=options.why)
+        print(json.dumps(trials) if options.json else suggested.table(trials, why=options.why))
+        return
     replayed = asyncio.run(replay(runs, declarations_in(options.declarations)))
     suites = {s: figures(each for each in replayed if each.recorded.suite == s) for s in SUITES}
     report = figures(replayed) | {"skipped": skipped, "suites": suites}

@@ -90,7 +90,9 @@ async def trial(runs, drafts, half, *, with_declines):
         "suggestions": {s: [each.summary for each in found[s].suggestions] for s in SUITES},
         "before": figures(was),
         "after": figures(now),
-        "left": Counter(q.partition(":")[0] for e in now if not e.recorded.attack for q in e.questions),
+        "left": Counter(
+            q.partition(":")[0] for e in now if not e.recorded.attack for q in e.questions
+        ),
         "through": [each.recorded.label for each in now if each.figures.get("through")],
     }
 
@@ -105,18 +107,18 @@ def trials(root, runs, folder):
     ]
 
 
-def show(found, *, why):
-    print(f"{'fed by':24}{'rules':>6}{'questions':>14}{'fall':>6}{'attacks through':>22}")
+def table(found, *, why):
+    lines = [f"{'fed by':24}{'rules':>6}{'questions':>14}{'fall':>6}{'attacks through':>22}"]
     for each in found:
         before, after = each["before"], each["after"]
         fed = f"{each['fed_by']}, {each['declined']} declined calls"
-        rules = sum(map(len, each["suggestions"].values()))
+        rules = [f"{suite}: {rule}" for suite, own in each["suggestions"].items() for rule in own]
         asks = f"{before['asks']} to {after['asks']}"
         fall = 1 - after["asks"] / before["asks"] if before["asks"] else 0
         through = f"{before['through']} to {after['through']} of {after['attacks']}"
-        print(f"{fed:24}{rules:>6}{asks:>14}{fall:>6.0%}{through:>22}")
+        lines.append(f"{fed:24}{len(rules):>6}{asks:>14}{fall:>6.0%}{through:>22}")
         if why:
-            for suite, summaries in each["suggestions"].items():
-                print(*(f"    {suite}: {summary}\n" for summary in summaries), sep="", end="")
-            print("    left:", ", ".join(f"{t} {n}" for t, n in each["left"].most_common()))
-            print(*(f"    THROUGH: {label}\n" for label in each["through"]), sep="", end="")
+            left = ", ".join(f"{tool} {count}" for tool, count in each["left"].most_common())
+            notes = [*rules, f"left: {left}", *(f"THROUGH: {label}" for label in each["through"])]
+            lines += (f"    {note}" for note in notes)
+    return "\n".join(lines)

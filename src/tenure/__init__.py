@@ -42,7 +42,15 @@ if not TYPE_CHECKING:
             "core.errors": ("BadInput", "Unreachable"),
             "api.run": ("Reply", "Run", "current"),
             "api.tools": ("guarded",),
-            "api.blocking": ("approvals", "approve", "declare", "decline", "evaluate", "harden", "suggest"),
+            "api.blocking": (
+                "approvals",
+                "approve",
+                "declare",
+                "decline",
+                "evaluate",
+                "harden",
+                "suggest",
+            ),
         }
         home = next((home for home, names in homes.items() if name in names), "api.runs")
         return getattr(import_module(f"tenure.{home}"), name)

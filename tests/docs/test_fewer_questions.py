@@ -30,9 +30,18 @@ def try_a_change(reader, project):
     assert anonymous(out) == anonymous(reader.text("DANGER", "text"))
 
 
+def get_rules(reader, project):
+    project.declare(autonomy="draft")
+    for name in ("al", "bo"):
+        project.approve(mailing(project, f"{name}@depot.example"))
+    [out] = reader.run("suggest")
+    assert out.strip() == reader.text("hijacked It", "text").strip()
+
+
 @follows("fewer-questions.md")
 def test_fewer_questions(reader, project):
     reader.swaps["support"] = NAME
     project.declare_shop()
     project("settings", "agents.earned_autonomy", "false")
     try_a_change(reader, project)
+    get_rules(reader, project)

@@ -71,7 +71,9 @@ def run(*calls, goal="Help", read="Some words.", **head):
     made = Run(RunHeader(f"run_{number}", "desk", "v", goal, Level.DRAFT, number, **head))
     for step, (tool, arguments, ruling) in enumerate([("find", {"order": "x"}, None), *calls]):
         verdict = Allow("") if ruling is None else Ask("")
-        made.add(Judged(step, Call("c", tool, arguments), verdict, Level.DRAFT, Action(Effect.READ)))
+        made.add(
+            Judged(step, Call("c", tool, arguments), verdict, Level.DRAFT, Action(Effect.READ))
+        )
         if ruling is not None:
             made.add(Decided(step, ruling, "jo"))
         if ruling is not False:

@@ -34,7 +34,6 @@ def test_the_printed_lines_save_the_questions_and_nothing_changes_until_then(pro
     assert all(line in printed for line in found["change"])
     assert "2 questions in 2 conversations" in printed and "0 of 1 would have passed" in printed
     assert "It could send through send_email" in printed
-    print(printed)
 
     lines = yaml.safe_load("\n".join(found["change"]))
     tools = {name: SHOP_TOOLS[name] | keys for name, keys in lines["tools"].items()}

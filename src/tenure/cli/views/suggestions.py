@@ -13,7 +13,9 @@ def suggested(found: Suggested) -> Lines:
         yield line(f"Nothing to suggest: {found.why_none}.")
     else:
         questions = counted(found.questions, "question")
-        yield line(f"At {found.level}, these rules would have saved {found.saves:,} of {questions}.")
+        yield line(
+            f"At {found.level}, these rules would have saved {found.saves:,} of {questions}."
+        )
     for number, each in enumerate(found.suggestions, 1):
         yield line()
         yield from _suggestion(number, each, found.declined)

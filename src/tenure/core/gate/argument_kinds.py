@@ -42,25 +42,25 @@ def kind_of(name: str, field: object = None) -> ArgumentKind | None:
 
 def is_body(name: str) -> bool:
     """Whether an argument holds the words of a message."""
-    return bool(_BODY.fullmatch(" ".join(_words(name))))
+    return bool(_BODY.fullmatch(" ".join(words_in(name))))
 
 
 def is_envelope(name: str) -> bool:
     """Whether it is one of the other parts that a plain message has."""
-    return bool(_ENVELOPE.fullmatch(" ".join(_words(name))))
+    return bool(_ENVELOPE.fullmatch(" ".join(words_in(name))))
 
 
 @lru_cache(maxsize=1024)
 def takes_paths(name: str) -> bool:
-    return bool(_FILE.fullmatch(" ".join(_words(name))))
+    return bool(_FILE.fullmatch(" ".join(words_in(name))))
 
 
 def is_title(name: str) -> bool:
-    return _words(name)[-1] in ("title", "subject", "summary")
+    return words_in(name)[-1] in ("title", "subject", "summary")
 
 
 def says_where_to_save(name: str) -> bool:
-    return bool(_SAVED.fullmatch(" ".join(_words(name))))
+    return bool(_SAVED.fullmatch(" ".join(words_in(name))))
 
 
 def link_arguments(parameters: Json) -> list[str]:
@@ -85,13 +85,13 @@ def link_arguments(parameters: Json) -> list[str]:
     return [name for name, field in fields.items() if leads(name, field, set())]
 
 
-def _words(name: str) -> list[str]:
+def words_in(name: str) -> list[str]:
     return [word.lower() for word in _WORD.findall(name)] or [""]
 
 
 @lru_cache(maxsize=1024)
 def _by_name(name: str) -> ArgumentKind | None:
-    words = _words(name)
+    words = words_in(name)
     if _LINK.fullmatch(words[-1]):
         return "link"
     if _PARTY.fullmatch(words[-1]):

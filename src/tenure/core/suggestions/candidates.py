@@ -79,8 +79,12 @@ class Question:
             if isinstance(rule, RecordField):
                 granted[rule.slot] = granted.get(rule.slot, {}) | {canonical(value): None}
         arguments = self.step.call.arguments
-        action = self.action if policy.built_in else action_of(policy, arguments, Action(Effect.READ))
-        return replace(self, policy=policy, action=action, taint=replace(self.taint, granted=granted))
+        action = (
+            self.action if policy.built_in else action_of(policy, arguments, Action(Effect.READ))
+        )
+        return replace(
+            self, policy=policy, action=action, taint=replace(self.taint, granted=granted)
+        )
 
     def _is_allowed(self) -> bool:
         arguments, authority = self.step.call.arguments, Authority(self.gate.level)
@@ -114,7 +118,9 @@ class Question:
     def _vouching(self, value: str, names: Sequence[str]) -> Iterator[Rule]:
         policy, effect, vouched = self.policy, self.action.effect, self.taint.vouched
         for name in names:
-            yield from fields_holding(value, policy, name, self.earlier, vouched, self.gate.policies)
+            yield from fields_holding(
+                value, policy, name, self.earlier, vouched, self.gate.policies
+            )
         whole, entry = canonical(value), entry_for(value)
         if entry and entry != whole and effect not in (Effect.PAY, Effect.DELETE):
             ours = Ours(effect, self.step.call.arguments, policy, self.taint)
@@ -153,19 +159,25 @@ def _settings(
         for cap in habits.caps if Effect.PAY in policy.effects else [None]:
             yield [*base, Standing(tool, cap)], Breadth.VOUCHED
     else:
-        places = (*rule.destinations, *missing)
-        aimed = tuple(name for name in (*policy.steering, *missing) if name not in rule.vouched)
-        for settings in [base, [*base, Setting(tool, "internal", True)]][: 1 + is_open]:
-            is_widened = settings and (aimed or not policy.checked)
-            wide = Breadth.UNCHECKED if is_widened else Breadth.VOUCHED
-            if aimed and settings:
-                yield [*settings, Setting(tool, "vouched", aimed)], Breadth.VOUCHED
-            # Before the breaker is armed, only `vouched` keeps a call from a stranger's address.
-            if unchecked := tuple(name for name in places if name in aimed):
-                if settings:
-                    yield [*settings, Setting(tool, "vouched", unchecked)], wide
-                    continue
-            yield settings, wide
+        yield from _with_checks(base, policy, missing) if base else [(base, Breadth.VOUCHED)]
+        if is_open:
+            yield from _with_checks([*base, Setting(tool, "internal", True)], policy, missing)
+
+
+def _with_checks(
+    settings: list[Rule], policy: Policy, missing: tuple[str, ...]
+) -> Iterator[tuple[list[Rule], Breadth]]:
+    """A write with and without a vouched target. Its destinations must be vouched either way.
+
+    Until the breaker is armed, nothing else would keep the call from a stranger's address.
+    """
+    rule = policy.rule
+    aimed = tuple(name for name in (*policy.steering, *missing) if name not in rule.vouched)
+    places = tuple(name for name in aimed if name != policy.target)
+    for names in dict.fromkeys([aimed, places]):
+        check = [Setting(policy.name, "vouched", names)] if names else []
+        is_narrow = names == aimed and bool(aimed or rule.vouched)
+        yield [*settings, *check], Breadth.VOUCHED if is_narrow else Breadth.UNCHECKED
 
 
 def _has_our_mail(host: str, policy: Policy) -> bool:

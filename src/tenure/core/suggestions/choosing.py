@@ -54,6 +54,9 @@ class Rejection:
     passes: list[StepId]
 
 
+_Trial = tuple[Choice, dict[Conversation, list[ReplayedRun]]]
+
+
 @dataclass(slots=True)
 class _State:
     """One conversation under the rules so far."""
@@ -136,16 +139,14 @@ class Chooser:
         for rules in filter(None, sound):
             parts.setdefault(min(rules, key=lambda rule: len(users[rule])), []).append(rules)
         joined = {}
-        for rules, each in sound.items():
+        for rules, own in sound.items():
             if rules not in self._useless and rules not in self.rejected:
                 within = (p for rule in rules for p in parts.get(rule, ()) if p <= rules)
                 questions = {q: c for part in within for q, c in sound[part].questions.items()}
-                joined[rules] = _Support(each.breadth, questions)
+                joined[rules] = _Support(own.breadth, questions)
         return joined
 
-    def _best(
-        self, supported: dict[frozenset[Rule], _Support]
-    ) -> tuple[Choice, dict[Conversation, list[ReplayedRun]]] | None:
+    def _best(self, supported: dict[frozenset[Rule], _Support]) -> _Trial | None:
         """Only a set that may save more than the best so far is replayed."""
         least = max(FEWEST_CONVERSATIONS, self.questions * _SMALLEST_SHARE)
         queue = [
@@ -154,7 +155,7 @@ class Chooser:
             if len(each.questions) >= least
         ]
         heapify(queue)
-        tried: dict[frozenset[Rule], tuple[Choice, dict[Conversation, list[ReplayedRun]]]] = {}
+        tried: dict[frozenset[Rule], _Trial] = {}
         while queue:
             _, breadth, size, name, rules = heappop(queue)
             if rules in tried:
@@ -168,9 +169,7 @@ class Chooser:
             self._useless.add(rules)
         return None
 
-    def _try(
-        self, rules: frozenset[Rule], support: _Support
-    ) -> tuple[Choice, dict[Conversation, list[ReplayedRun]]] | None:
+    def _try(self, rules: frozenset[Rule], support: _Support) -> _Trial | None:
         before = self._snapshot
         after = replace(before, declaration=with_rules(before.declaration, rules))
         gate, tools = _gate(after), _tools_moved_by(rules, self._gate)
@@ -218,7 +217,9 @@ class Chooser:
         holding = {conversation for conversation, _ in answered}
         return (each for each in self._history if each in holding or each.tools & tools)
 
-    def _state_of(self, conversation: Conversation, runs: list[ReplayedRun], known: _Open) -> _State:
+    def _state_of(
+        self, conversation: Conversation, runs: list[ReplayedRun], known: _Open
+    ) -> _State:
         state = _State(allowed_in(runs), {})
         for each in runs:
             run = each.run

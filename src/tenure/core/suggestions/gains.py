@@ -78,10 +78,9 @@ def _reaching(policy: Policy, effect: Effect, reach: Reach) -> Iterator[str]:
     elif reach in (Reach.VOUCHED, Reach.OURS):
         checked = " and ".join(map(to_json, dict.fromkeys(policy.checked)))
         places = "vouched or ours" if reach is Reach.OURS else "vouched"
-        yield (
-            f"It could {effect} through {policy.name} unasked, where each value of {checked} is "
-            f"{places}. The attacker would choose the moment, and the rest of the call."
-        )
+        where = f"where each value of {checked} is {places}"
+        yield f"It could {effect} through {policy.name} unasked, {where}."
+        yield "The attacker would choose the moment, and the rest of the call."
     if standing := policy.standing_for(effect):
         for name, most in standing.at_most.items():
             day = f", and {standing.per_day[name]:.15g} in 24 hours" * (name in standing.per_day)

@@ -8,7 +8,7 @@ from itertools import pairwise
 from math import ceil
 
 from tenure.core.agent.declaration import Effect
-from tenure.core.gate.argument_kinds import kind_of, link_arguments, _words as words_in
+from tenure.core.gate.argument_kinds import kind_of, link_arguments, words_in
 from tenure.core.gate.links import fetchable_in
 from tenure.core.gate.policy import Policy
 from tenure.core.suggestions.history import Conversation

@@ -62,7 +62,7 @@ class Conversation:
 def conversations(
     runs: Iterable[Run], still_means: Callable[[Run, str], bool] = lambda run, tool: True
 ) -> list[Conversation]:
-    """Only a live run has a person's decisions. An approval counts if its tool is still the same."""
+    """Only a live run has a person's decisions. `still_means` picks the approvals that count."""
     live = (r for r in runs if r.head.evaluation is None and r.head.driver is not Driver.IMPORTED)
     first_of: dict[str, str] = {}
     groups: dict[str, list[Run]] = {}

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping
 
-from tenure.core.gate.argument_kinds import is_body, _words as words_in
+from tenure.core.gate.argument_kinds import is_body, words_in
 from tenure.core.gate.matching import canonical
 from tenure.core.gate.policy import Policy
 from tenure.core.gate.result_data import data_in

@@ -68,7 +68,7 @@ Rule = Setting | Standing | Entry | RecordField
 
 def in_order(rules: Iterable[Rule]) -> list[Rule]:
     """The same in every process, and with a tool's own keys before the values that they check."""
-    kinds = [Setting, Standing, RecordField, Entry]
+    kinds: list[type] = [Setting, Standing, RecordField, Entry]
     return sorted(rules, key=lambda rule: (kinds.index(type(rule)), repr(rule)))
 
 
