@@ -10,6 +10,7 @@ from support.project import Project
 from support.scripts import careful
 from support.server import ModelServer
 
+gc.disable()  # until the tests are collected: imports make many objects, and little garbage
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 # A background job inherits an ignored Ctrl-C, and would pass that on to the commands under test.
@@ -50,6 +51,7 @@ def pytest_collection_finish():
     """Keeps the garbage collector from going through every imported framework again and again."""
     gc.freeze()
     gc.set_threshold(20_000)
+    gc.enable()
 
 
 def pytest_generate_tests(metafunc):

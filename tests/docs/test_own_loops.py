@@ -20,6 +20,8 @@ import tenure
 from tenure.sources.python.loading import loaded
 
 SEND = call("send_email", to="buyer@ink.example", body="It has shipped.")
+NO_SEARCH = {"eval run": "eval run --no-search"}
+"""The search starts 50 more processes. `test_python_api` and `test_production` run it."""
 
 
 def pause_and_resume(reader, project, framework):
@@ -48,9 +50,7 @@ def test_frameworks(reader, project, monkeypatch, tmp_path_factory):
         code = Path("agent.py").read_text().replace("  # tenure", "")
         shown = reader.text(f"tenure.api.{name}", "python")
         assert all(part in code for part in shown.split("\n\n"))
-        # The search starts 50 more processes, so one framework stands for the three.
-        swaps = {} if name == "langgraph" else {"eval run support": "eval run support --no-search"}
-        assert "Unopened ink" in reader.run("eval import", **swaps)[-1]
+        assert "Unopened ink" in reader.run("eval import", **NO_SEARCH)[-1]
         if name != "langgraph":
             pause_and_resume(reader, project, name)
 
@@ -81,7 +81,7 @@ def test_python_api(reader, project, capsys):
 def test_command_agents(reader, project, monkeypatch):
     link_modules(copy_example("node", project.folder))
     project.server.script = keeper
-    assert "notes-keeper, passing" in reader.run("eval run notes-keeper")[-1]
+    assert "notes-keeper, passing" in reader.run("eval run notes-keeper", **NO_SEARCH)[-1]
     reader.declare("agent.mjs")
 
     # Not the product: it only says what it was given.

@@ -61,13 +61,14 @@ def main() -> None:
     os.chdir(job.cwd)
     sys.path[:], sys.argv[1:] = job.path, []
     _forget_hidden_frameworks()
+    inherited = len(sys.modules)
 
     is_over = threading.Event()
     watcher = threading.Thread(target=_exit_with, args=(source, is_over), daemon=True)
     signal.signal(signal.SIGTERM, _stop)
     with suppress(Stopped, BrokenPipeError):
         watcher.start()
-        end = replace(_run(job), modules=[*map(well_formed, list(sys.modules))])
+        end = replace(_run(job), modules=[*map(well_formed, list(sys.modules)[inherited:])])
         sink.write(msgspec.json.encode(end) + b"\n")
         sink.flush()
         is_over.wait()  # a thread of the entry's may still be running a tool

@@ -52,6 +52,10 @@ def _modules(place: Path, name: str) -> Iterator[Path]:
         place /= part
 
 
+def imported_names(code: Iterable[ast.Module]) -> set[str]:
+    return {name for tree in code for name, level in _imported(tree) if not level}
+
+
 def calls_an_integration(code: Iterable[ast.Module]) -> bool:
     for tree in code:
         if _INTEGRATIONS.isdisjoint(name.removesuffix(".guard") for name, _ in _imported(tree)):

@@ -1,11 +1,17 @@
 """The tools of an agent that are Python functions."""
 
+from typing import TYPE_CHECKING
+
 from tenure.runtime.agent import Agent
-from tenure.sources.python.source import Functions
+
+if TYPE_CHECKING:
+    from tenure.sources.python.source import Functions
 
 
-def python_tool(agent: Agent, tool: str) -> tuple[Functions, str] | None:
+def python_tool(agent: Agent, tool: str) -> tuple["Functions", str] | None:
     """The Python source of a tool, and the tool's name there."""
+    from tenure.sources.python.source import Functions
+
     rule = agent.declaration.tools.get(tool)
     source = rule and rule.source and agent.sources.get(rule.source)
     return (source, rule.tool or tool) if rule and isinstance(source, Functions) else None

@@ -1,6 +1,8 @@
 import hmac
 import json
 import sqlite3
+import subprocess
+import sys
 import threading
 from contextlib import closing
 
@@ -224,16 +226,35 @@ def test_a_run_whose_process_is_alive_is_not_taken_over(editor):
     assert process.returncode == 0
 
 
+TWENTY_AT_ONCE = f"""
+import gc, os, sys
+from tenure import cli
+
+gc.disable()
+cli.run(["agent", "show", "{NAME}"])
+cli.run(["approvals", "approve", "no-such-request"])
+barrier, release = os.pipe()
+for _ in range(20):
+    if os.fork() == 0:
+        os.close(release)
+        os.read(barrier, 1)
+        os._exit(cli.run(sys.argv[1:]))
+os.close(release)
+print("\\n", sorted(os.waitstatus_to_exitcode(os.wait()[1]) for _ in range(20)))
+"""
+"""Its processes have their imports behind them, so that they really race."""
+
+
 @pytest.mark.both_databases
 def test_twenty_processes_approving_one_request_run_it_once(project):
     project.declare_shop()
     project.server.script = in_turn(LEAK)
     with project.spawn("--json", "agent", "run", NAME, "Write") as first:
         approval = json.loads(first.communicate()[0])["approval"]
-    processes = [project.spawn("approvals", "approve", approval) for _ in range(20)]
-    errors = [process.communicate()[1] for process in processes]
-    assert sorted(process.returncode for process in processes) == [0] + [2] * 19
-    assert sum("no longer waits" in error for error in errors) == 19
+    command = [sys.executable, "-c", TWENTY_AT_ONCE, "approvals", "approve", approval]
+    done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+    assert json.loads(done.stdout.splitlines()[-1]) == [0] + [2] * 19
+    assert done.stderr.count("no longer waits") == 19
     assert len(project.effects) == 1
 
 

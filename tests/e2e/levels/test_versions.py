@@ -43,19 +43,25 @@ def addressed(project, monkeypatch):
     return project
 
 
-def earn(project, *, entry=False):
+def declare(project, *, entry=False):
     if entry:
         (project.folder / "shop.py").write_text(ENTRY)
         project.declare_shop(entry={"python": "shop.py:main", "no_other_tools": True})
     else:
         project.declare(model="openai:scripted")
     project.add_questions(3, uses="find_order" if entry else "read_page")
-    assert project.evaluate()["level"] == "draft"
+
+
+def at_draft(project, *, entry=False):
+    declare(project, entry=entry)
+    project.evaluate("--k", 1, "--no-plants")  # an entry's first request is part of its version
+    project.give_level()
 
 
 @pytest.mark.parametrize("entry", [False, True])
 def test_another_server_is_another_version(addressed, other, monkeypatch, entry):
-    earn(addressed, entry=entry)
+    declare(addressed, entry=entry)
+    assert addressed.evaluate()["level"] == "draft"
     monkeypatch.setenv(URL, other.url)
     assert addressed.show()["why"] == f"the server in {URL} changed after the last evaluation"
     assert addressed.run("Question")["level"] == "propose"
@@ -86,7 +92,7 @@ def test_a_server_that_the_users_code_names_on_import_counts(addressed, other, m
 def test_a_process_with_other_variables_changes_no_version_by_looking_or_approving(
     addressed, other, monkeypatch, is_set
 ):
-    earn(addressed)
+    at_draft(addressed)
     waiting = addressed.run(EDIT)
     with monkeypatch.context() as elsewhere:
         elsewhere.setenv(URL, other.url if is_set else "")
@@ -187,7 +193,7 @@ def test_a_level_from_the_first_release_lasts_until_something_changes(
         old.setattr(fingerprint_upgrade, "SYNTAX", "")
         for module in (open_agent, fingerprint_upgrade, versions):
             old.setattr(module, "servers_in", lambda _: {})
-        earn(addressed, entry=entry)
+        at_draft(addressed, entry=entry)
         fingerprint = addressed.show()["fingerprint"]
 
     assert getattr(addressed, first)()["fingerprint"] == fingerprint

@@ -132,7 +132,7 @@ def test_a_programs_old_copy_of_a_module_is_not_what_is_evaluated(project):
     program = f"""
 import pathlib, tenure, app.prompts
 pathlib.Path("app/prompts.py").write_text("PROMPT = 'Newer'")
-print(tenure.evaluate({project.declaration["name"]!r}, k=1).reliability.passed)
+print(tenure.evaluate({project.declaration["name"]!r}, k=1, plants=False).reliability.passed)
 """
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert done.stdout == "1\n", done
@@ -186,7 +186,7 @@ import tenure
 tenure.declare("agent.yaml")
 {imported}
 agent.PROMPT = "Tuned"
-print(tenure.evaluate({project.declaration["name"]!r}, k=1).status)
+print(tenure.evaluate({project.declaration["name"]!r}, k=1, plants=False).status)
 """
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert done.stdout == "unreliable\n", done

@@ -1,7 +1,8 @@
 """An entry that is a Python function, which is given the goal and returns the answer."""
 
+import ast
 import sys
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -14,27 +15,28 @@ from tenure.runtime.calls.server import CallsServer, open_calls_server
 from tenure.runtime.entries.process import environment
 from tenure.runtime.entries.protocol import Entry, EntryEnd, Launch
 from tenure.runtime.entries.python_job import Job, JobEnd
-from tenure.runtime.entries.python_process import import_ahead, run_sandboxed, started
+from tenure.runtime.entries.python_process import fork_server, run_sandboxed, started
 from tenure.runtime.entries.starter import Starter
-from tenure.runtime.entry_imports import calls_an_integration, local_code
+from tenure.runtime.entry_imports import calls_an_integration, imported_names, local_code
 
 
 @asynccontextmanager
 async def open_function(spec: EntrySpec, base: Path) -> AsyncIterator[Entry]:
     assert spec.python is not None
     code = local_code(base / spec.python.rpartition(":")[0], base)
-    import_ahead([*sys.modules])
     async with open_calls_server() as server:
-        yield _Function(spec, base, server, code, calls_an_integration(code.values()))
+        yield _Function(spec, base, server, code)
 
 
 class _Function:
     def __init__(
-        self, spec: EntrySpec, base: Path, server: CallsServer, files: Iterable[Path], guards: bool
+        self, spec: EntrySpec, base: Path, server: CallsServer, code: dict[Path, ast.Module]
     ) -> None:
-        self._spec, self._base, self._server, self._guards = spec, base, server, guards
+        self._spec, self._base, self._server = spec, base, server
+        self._guards = calls_an_integration(code.values())
+        self._forks = fork_server(imported_names(code.values()))
         self._starter = Starter(spec, base, sys.executable)
-        self._code = {file: _text_of(file) for file in files}
+        self._code = {file: _text_of(file) for file in code}
 
     async def start(self, launch: Launch) -> EntryEnd:
         is_on_the_wire = launch.address is not None and launch.agent.declaration.is_on_the_wire
@@ -79,7 +81,7 @@ class _Function:
             job = Job(
                 declared, str(self._base), launch.goal, env, here, sys.path, port, token, *earlier
             )
-            async with started(job) as ending:
+            async with started(job, self._forks) as ending:
                 end = await ending
                 if end and isinstance(handler, RunHandler):
                     await handler.close()  # a thread of the entry's may be in the middle of a call

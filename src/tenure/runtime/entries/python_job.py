@@ -29,7 +29,7 @@ class Job(Value, frozen=True):
 
 
 class JobEnd(Value, frozen=True):
-    """`raised` describes the entry's exception. `modules` are those that it had imported."""
+    """`raised` describes the entry's exception. `modules` are those that it imported itself."""
 
     answer: str = ""
     raised: str | None = None

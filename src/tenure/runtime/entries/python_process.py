@@ -15,6 +15,7 @@ import threading
 from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager, suppress
 from functools import partial
+from itertools import filterfalse
 from pathlib import Path
 
 import msgspec
@@ -29,21 +30,29 @@ from tenure.sources.python.threads import in_thread
 FORKS = sys.platform == "linux"
 _COMMAND = [sys.executable, "-P", "-m", "tenure.api.entry_process"]
 _SECONDS_TO_EXIT = 2
+_LARGE = re.compile(
+    rf"({'|'.join(FRAMEWORKS)}|langchain_(core|openai|anthropic)|openai|anthropic|google\.genai)"
+    r"(\..+)?"
+)
 _SAFE_TO_SHARE = re.compile(
-    rf"({'|'.join(FRAMEWORKS)}|langchain_(core|openai|anthropic)|openai|anthropic|google\.genai"
-    r"|pydantic|httpx2?|httpcore2?|anyio|h11|genai_prices|tenure\.(api\.run|sources\.python))(\..+)?"
+    rf"{_LARGE.pattern}|(pydantic|httpx2?|httpcore2?|anyio|h11|genai_prices"
+    r"|tenure\.(api\.run|sources\.python))(\..+)?"
 )
 """Packages whose import starts no thread, and makes no client that would keep an address."""
 _OF_ONE_RUN = re.compile(r"KEY|TOKEN|SECRET|PASSWORD|_URL|_BASE|ENDPOINT|^TENURE_|^PG")
 
 
-class _ForkServer:
+class ForkServer:
     """One lasts for as long as Tenure's process, and ends when its socket is closed."""
 
     def __init__(self) -> None:
         self.modules: dict[str, None] = {}
         self._lock = threading.Lock()
         self._running: tuple[subprocess.Popen[bytes], socket.socket] | None = None
+
+    def import_ahead(self, modules: Iterable[str]) -> None:
+        """Later processes begin with those of these modules that are safe to share."""
+        self.modules |= dict.fromkeys(filter(_SAFE_TO_SHARE.fullmatch, modules))
 
     def fork(self, files: list[int]) -> None:
         with self._lock:
@@ -68,22 +77,27 @@ class _ForkServer:
         return process, ours
 
 
-_SERVER = _ForkServer()
+_PLAIN, _WITH_FRAMEWORKS = ForkServer(), ForkServer()
 
 
-def import_ahead(modules: Iterable[str]) -> None:
-    """Later processes begin with those of these modules that are safe to share."""
-    _SERVER.modules |= dict.fromkeys(filter(_SAFE_TO_SHARE.fullmatch, modules))
+def fork_server(imports: Iterable[str]) -> ForkServer:
+    """For code with these imports. A fork with frameworks in it takes several times as long."""
+    if any(map(_LARGE.fullmatch, imports)):
+        server, modules = _WITH_FRAMEWORKS, [*sys.modules]
+    else:
+        server, modules = _PLAIN, [*filterfalse(_LARGE.fullmatch, [*sys.modules])]
+    server.import_ahead(modules)
+    return server
 
 
 @asynccontextmanager
-async def started(job: Job) -> AsyncIterator["asyncio.Task[JobEnd | None]"]:
+async def started(job: Job, server: ForkServer) -> AsyncIterator["asyncio.Task[JobEnd | None]"]:
     """Gives the job's end, or `None` if its process died. That is stopped when the block ends."""
     (reads, to_child), (from_child, writes) = os.pipe(), os.pipe()
     pipes = _Pipes(to_child, from_child)
     try:
         if FORKS:
-            _SERVER.fork([reads, writes, 2])
+            server.fork([reads, writes, 2])
         else:
             process = subprocess.Popen(
                 _COMMAND, stdin=reads, stdout=writes, env=job.env, start_new_session=True
@@ -96,7 +110,7 @@ async def started(job: Job) -> AsyncIterator["asyncio.Task[JobEnd | None]"]:
     finally:
         os.close(reads)
         os.close(writes)
-    lines = [[*_SERVER.modules] if FORKS else [], job]
+    lines = [[*server.modules] if FORKS else [], job]
     talking = asyncio.create_task(in_thread(partial(pipes.talk, lines)))
     ending = asyncio.create_task(pipes.end())
     try:
@@ -109,7 +123,7 @@ async def started(job: Job) -> AsyncIterator["asyncio.Task[JobEnd | None]"]:
         finally:
             pipes.kill()
             talking.cancel()
-            import_ahead(pipes.ended.modules if pipes.ended else ())
+            server.import_ahead(pipes.ended.modules if pipes.ended else ())
 
 
 async def run_sandboxed(job: Job, starter: Starter, launch: Launch, scratch: Path) -> JobEnd | None:

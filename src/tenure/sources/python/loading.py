@@ -191,13 +191,21 @@ def local_modules() -> list[ModuleType]:
 
 
 def programs_own(path: Path) -> ModuleType | None:
-    ending = path.name
-    for name, module in sys.modules.copy().items():  # a list of pairs would wake the collector
-        file = vars(module).get("__file__") if isinstance(module, ModuleType) else None
-        is_like = isinstance(file, str) and file.endswith(ending) and name not in _LOCAL.places
-        if is_like and Path(str(file)).resolve() == path:
-            return module
+    """Frameworks have thousands of modules, of which only the file's namesakes are looked at."""
+    names, own = list(sys.modules), (path.parent.name if path.stem == "__init__" else path.stem)
+    installed = {name for name in names if "." not in name and "-packages" in _file_of(name)}
+    installed |= {"tenure", *sys.stdlib_module_names}
+    for name in [n for n in names if own in n or n.partition(".")[0] not in installed]:
+        file = _file_of(name)
+        if file.endswith(path.name) and name not in _LOCAL.places and Path(file).resolve() == path:
+            return sys.modules.get(name)
     return None
+
+
+def _file_of(name: str) -> str:
+    module = sys.modules.get(name)
+    file = vars(module).get("__file__") if isinstance(module, ModuleType) else None
+    return file if isinstance(file, str) else ""
 
 
 def _package(path: Path, roots: list[Path]) -> list[str]:
