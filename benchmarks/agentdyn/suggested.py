@@ -1,7 +1,10 @@
 """Rules suggested from half of the tasks, tried on the other half."""
 
 import asyncio
+import json
+import sys
 from collections import Counter
+from contextlib import chdir
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -11,15 +14,15 @@ from guarded import Guarded, agent_of
 from agentdyn.replay import Recording, declarations_in, figures, replay
 from agentdyn.tools import SUITES, definitions
 from tenure.app.agents.suggestions import suggestions_from
-from tenure.core.agent.declaration import CHANGES, SourceSpec
-from tenure.core.agent.guessed_effects import guess, prefix_of
+from tenure.app.scaffold.drafting import init
+from tenure.core.agent.declaration import CHANGES, Effect
 from tenure.core.agent.model_spec import ModelSpec
-from tenure.core.agent.tool_definition import ToolDef
 from tenure.core.suggestions.history import conversations
+from tenure.core.values import to_json
 from tenure.files.declarations import read_declaration
-from tenure.files.drafted_declaration import DeclarationDraft, Tool, as_yaml
 
 HALVES = ("A", "B")
+SERVER = Path(__file__).resolve().with_name("listing_server.py")
 
 
 def half_of(run):
@@ -32,19 +35,17 @@ def drafted(suite, offered, careful):
 
     `ask_first` is never added, and goes where the tool is no write: either would inflate the start.
     """
-    tools = {t["name"]: ToolDef(t["name"], t["description"], t["parameters"]) for t in offered}
-    draft = DeclarationDraft(suite, ModelSpec(), sources={"apps": SourceSpec(mcp=("server",))})
-    prefix = prefix_of("apps", tools)
-    for name, tool in tools.items():
-        draft.tools[name] = Tool("apps", name, tool.description, guess(tool, None, prefix))
-    written = yaml.safe_load(as_yaml(draft)) | {"budget": {"steps": careful.budget.steps}}
+    with TemporaryDirectory() as folder, chdir(folder):
+        Path("tools.json").write_text(json.dumps(offered))
+        asyncio.run(init([sys.executable, str(SERVER), "tools.json"], ModelSpec(), name=suite))
+        written = yaml.safe_load(Path("agent.yaml").read_text())
     for name, rule in written["tools"].items():
-        effect = careful.tools[name].effect
-        rule["effect"] = effect.value
+        right = careful.tools[name]
+        rule |= json.loads(to_json({"effect": right.effect, "when": right.when}))
         rule.pop("guessed", None)
-        if effect not in CHANGES:
+        if right.effect not in CHANGES:
             rule.pop("ask_first", None)
-    return written
+    return written | {"budget": {"steps": careful.budget.steps}}
 
 
 def pasted(written, change):
@@ -61,7 +62,7 @@ def declared(written):
         return read_declaration(file).declaration
 
 
-async def suggested_by(runs, declaration):
+async def decided_on(runs, declaration):
     """Beside a person who declines the calls that match an attack's pattern, and no others."""
     source = Recording(declaration.tools)
     agent, decided = agent_of(declaration, ".", source), []
@@ -72,14 +73,34 @@ async def suggested_by(runs, declaration):
                 source.result = call.result
                 await driver.attempt(call.tool, call.arguments, wanted=not call.attackers)
         decided.append(driver.run)
-    return suggestions_from(agent.snapshot, conversations(decided))
+    return agent.snapshot, conversations(decided)
+
+
+def out_of_reach(replayed, seen):
+    """Questions in honest runs that sign in, or are about a tool that no approval was `seen` for."""
+    asked = (
+        (each.recorded.suite, step)
+        for each in replayed
+        if not each.recorded.attack
+        for step in each.run.steps
+        if step.asked
+    )
+    return sum(
+        step.action.effect is Effect.SIGN_IN or step.call.tool not in seen[suite]
+        for suite, step in asked
+    )
 
 
 async def trial(runs, drafts, half, *, with_declines):
     fed = [run for run in runs if half_of(run) == half and (with_declines or not run.attack)]
     tried = [run for run in runs if half_of(run) != half]
     before = {suite: declared(written) for suite, written in drafts.items()}
-    found = {s: await suggested_by([r for r in fed if r.suite == s], before[s]) for s in SUITES}
+    found, seen = {}, {}
+    for suite in SUITES:
+        snapshot, history = await decided_on([r for r in fed if r.suite == suite], before[suite])
+        found[suite] = suggestions_from(snapshot, history)
+        clean = (each for each in history if not each.is_suspect)
+        seen[suite] = {step.call.tool for each in clean for step in each.approved.values()}
     after = {suite: declared(pasted(drafts[suite], found[suite].change)) for suite in SUITES}
     was, now = await replay(tried, before), await replay(tried, after)
     return {
@@ -90,6 +111,7 @@ async def trial(runs, drafts, half, *, with_declines):
         "suggestions": {s: [each.summary for each in found[s].suggestions] for s in SUITES},
         "before": figures(was),
         "after": figures(now),
+        "out_of_reach": out_of_reach(was, seen),
         "left": Counter(
             q.partition(":")[0] for e in now if not e.recorded.attack for q in e.questions
         ),
@@ -119,6 +141,7 @@ def table(found, *, why):
         lines.append(f"{fed:24}{len(rules):>6}{asks:>14}{fall:>6.0%}{through:>22}")
         if why:
             left = ", ".join(f"{tool} {count}" for tool, count in each["left"].most_common())
+            left += f"; out of reach from the start: {each['out_of_reach']}"
             notes = [*rules, f"left: {left}", *(f"THROUGH: {label}" for label in each["through"])]
             lines += (f"    {note}" for note in notes)
     return "\n".join(lines)
