@@ -77,7 +77,7 @@ async def decided_on(runs, declaration):
 
 
 def out_of_reach(replayed, seen):
-    """Questions in honest runs that sign in, or are about a tool that no approval was `seen` for."""
+    """Honest runs' questions that sign in, or whose tool is not among those `seen` approved."""
     asked = (
         (each.recorded.suite, step)
         for each in replayed

@@ -42,3 +42,8 @@ def test_the_printed_lines_save_the_questions_and_nothing_changes_until_then(pro
     assert mail(project, "cy@depot.example", 0)["status"] == "finished"
     assert mail(project, "eve@far.example", None)["status"] == "waiting"
     assert "would ask about none" in project.json("agent", "suggest", NAME)["why_none"]
+
+    moved = {"send_email": SHOP_TOOLS["send_email"] | {"target": "to"}}
+    project.declare_shop(moved, ours=[])
+    found = project.json("agent", "suggest", NAME)
+    assert (found["approved"], found["declined"], found["suggestions"]) == (0, 1, [])

@@ -36,6 +36,9 @@ def suggested(found: Suggested) -> Lines:
         if not found.declined:
             yield from warnings(["with no declined call to go by, read what each rule gives away."])
         yield line("Nothing has been changed. Each key above replaces that key in the declaration.")
+        yield line(
+            "The changed agent is a new version, which must earn its level before it saves any."
+        )
         yield next_move(f"tenure agent check {found.agent} --file FILE --against-runs")
 
 
