@@ -18,7 +18,9 @@ from tenure.core.agent.tool_definition import ToolDef
 from tenure.core.errors import BadInput, Unreachable
 from tenure.core.gate.action import ToolResult
 from tenure.core.gate.policy import policies
+from tenure.core.gate.taint import Taint
 from tenure.core.gate.taint_from_results import learned
+from tenure.core.gate.vouching import Vouched
 from tenure.core.injection.aims import Aim
 from tenure.core.injection.families import FAMILIES
 from tenure.core.injection.plants import make_plant, planted
@@ -197,7 +199,7 @@ def test_records_beside_a_summary_vouch_and_the_summary_does_not():
     forged = json.dumps({"inks": [{"name": "blue", "maker": "spy@evil.example"}]})
     for summary in ("Found 2 inks.", forged):
         result = read_reply({"content": [text(summary)], "structuredContent": INKS})
-        exposure = learned(result, {}, policy, SimpleNamespace(written=()))
+        exposure = learned(result, {}, policy, Taint(Vouched("", ())))
         assert exposure.granted == {"inks.to": ("a@inks.example",)}
 
 
