@@ -39,7 +39,7 @@ class Service(Admin):
             page.goto(self.link())
             page.goto(f"{self.url}/approvals/{request}")
             with page.expect_navigation():
-                page.get_by_role("button", name="Approve").click()
+                page.get_by_role("button", name="Approve", exact=True).click()
             return page.inner_text("body")
 
 

@@ -185,7 +185,7 @@ def test_an_approver_signs_in_and_approves_without_javascript(editor, admin, own
     page.get_by_label("Name").fill("Clerk")
     page.get_by_label("Password").fill(PASSWORD)
     page.get_by_role("button", name="Sign in").click()
-    page.get_by_role("button", name="Approve").click()
+    page.get_by_role("button", name="Approve", exact=True).click()
     expect(page.locator("main")).to_contain_text("Approved by clerk")
 
 
