@@ -1,6 +1,7 @@
 """What every request must pass, and what every response carries."""
 
 import hmac
+import secrets
 from dataclasses import dataclass
 from hashlib import sha256
 from urllib.parse import urlsplit
@@ -51,11 +52,17 @@ class Address:
 
 
 def form_token(secret: str) -> str:
-    return hmac.new(secret.encode(), b"form", sha256).hexdigest()
+    """Each page has its own, which is what tells a double click from a second decision."""
+    return _signed(secret, secrets.token_hex(8))
 
 
 def is_own_form(secret: str, token: str) -> bool:
-    return bool(secret) and hmac.compare_digest(form_token(secret).encode(), token.encode())
+    own = _signed(secret, token.partition("_")[0])
+    return bool(secret) and hmac.compare_digest(own.encode(), token.encode())
+
+
+def _signed(secret: str, page: str) -> str:
+    return f"{page}_{hmac.new(secret.encode(), page.encode(), sha256).hexdigest()}"
 
 
 class Perimeter:

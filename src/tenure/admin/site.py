@@ -14,8 +14,9 @@ from starlette.types import ASGIApp
 
 from tenure.admin import rendering
 from tenure.admin.access import Address, Perimeter, form_token, is_own_form
+from tenure.admin.repeats import Repeats
 from tenure.admin.routes import RULES, Rule
-from tenure.admin.visit import Fields, Go, Show, Visit, url
+from tenure.admin.visit import Fields, Go, Handler, Show, Visit, url
 from tenure.app.agents import watching
 from tenure.app.approvals import inbox
 from tenure.app.auth import sessions
@@ -39,6 +40,7 @@ class Site:
     def __init__(self, store: Store, address: Address, *, sends_notices: bool = True) -> None:
         """It `sends_notices` after each form, unless its server does that by itself."""
         self._store, self._address, self._sends_notices = store, address, sends_notices
+        self._repeats = Repeats()
 
     def app(self) -> ASGIApp:
         return Perimeter(self.router(), self._address)
@@ -70,6 +72,9 @@ class Site:
         context = Context(self._store, member.name if member else "")
         path, query = Fields(request.path_params), Fields(request.query_params.multi_items())
         visit = Visit(context, member, secret, path, query, form)
+        # Before the checks, since the first click may have changed the cookie or the role.
+        if rule.method == "POST" and (first := self._repeats.of(request.url.path, visit)):
+            return self._handled(rule, request, visit, lambda _: first.result())
         if rule.needs and member is None:
             wanted = f"{request.url.path}?{request.url.query}".removesuffix("?")
             return self._go(Go(url("/sign-in", next=wanted if rule.method == "GET" else None)))
@@ -79,8 +84,12 @@ class Site:
         if rule.method == "POST" and not is_own_form(secret, form.text("csrf")):
             refusal = BadInput("that form is out of date. Go back, reload the page and try again")
             return self._show(request, visit, Show("problem.html"), refusal, 403)
+        once = partial(self._repeats.once, request.url.path, handler=rule.handler)
+        return self._handled(rule, request, visit, once if rule.method == "POST" else rule.handler)
+
+    def _handled(self, rule: Rule, request: Request, visit: Visit, handler: Handler) -> Response:
         try:
-            result = rule.handler(visit)
+            result = handler(visit)
         except TenureError as error:
             return self._show(request, visit, _again(rule, visit), error, _status(rule, error))
         return self._go(result) if isinstance(result, Go) else self._show(request, visit, result)

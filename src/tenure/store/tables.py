@@ -17,7 +17,7 @@ from sqlalchemy import (
     false,
 )
 
-REVISION = "0003"
+REVISION = "0004"
 metadata = MetaData()
 
 settings = Table(
@@ -149,6 +149,7 @@ evaluations = Table(
     Column("evidence", Text),
     Column("data", Text, nullable=False),
     Column("number", Integer, nullable=False, server_default="0"),
+    Column("other_usage", Text),  # what was spent on runs that have no stored outcome
     Index("evaluations_by_number", "number"),
     Index("evaluations_by_agent", "agent", "number"),
     Index("evaluations_by_fingerprint", "fingerprint", "number"),
@@ -296,6 +297,15 @@ agent_keys = Table(
 )
 
 # Work that the admin has handed to a process of its own.
+# The process that is working on an evaluation or a live run, for as long as it renews this.
+leases = Table(
+    "leases",
+    metadata,
+    Column("subject", Text, primary_key=True),
+    Column("holder", Text, nullable=False),
+    Column("until", Double, nullable=False),
+)
+
 tasks = Table(
     "tasks",
     metadata,

@@ -29,6 +29,10 @@ function isInUse(main) {
   return main.querySelector("details[open], input:focus, textarea:focus, :active");
 }
 
+function withoutTokens(main) {
+  return main.outerHTML.replace(/name="csrf" value="\w+"/g, "");
+}
+
 async function follow(main) {
   while (main.hasAttribute("data-live")) {
     await new Promise((done) => setTimeout(done, 1000));
@@ -37,7 +41,7 @@ async function follow(main) {
     if (!fetched || fetched.response.status >= 500) continue;
     if (fetched.response.redirected) return location.replace(fetched.response.url);
     const fresh = fetched.page.querySelector("main");
-    if (fresh.outerHTML === main.outerHTML || isInUse(main)) continue;
+    if (withoutTokens(fresh) === withoutTokens(main) || isInUse(main)) continue;
     const { id, href } = document.activeElement;
     const again = [...fresh.querySelectorAll("a, button")].find(
       (each) => (id && each.id === id) || (href && each.getAttribute("href") === new URL(href).pathname),
@@ -49,6 +53,11 @@ async function follow(main) {
     document.getElementById("waiting").replaceWith(fetched.page.getElementById("waiting") ?? "");
   }
 }
+
+// The second half of a double click may land on the next page, where another button now is.
+document.addEventListener("click", (event) => {
+  if (event.detail > 1 && event.target.closest("form button")) event.preventDefault();
+});
 
 let asked = 0;
 document.addEventListener("input", async ({ target }) => {
