@@ -20,15 +20,23 @@ _LENGTH = 16
 async def weights_hashes(specs: Iterable[ModelSpec], base: Path) -> dict[str, str]:
     """By the model's name. A file that cannot be read is reported when its model is opened."""
     hashes = {}
+    for name, file in weights_files(specs, base).items():
+        with suppress(OSError):
+            now = file.stat()
+            state = now.st_ino, now.st_size, now.st_mtime_ns, now.st_ctime_ns
+            hashes[name] = await asyncio.to_thread(_hash, file, state)
+    return hashes
+
+
+def weights_files(specs: Iterable[ModelSpec], base: Path) -> dict[str, Path]:
+    files = {}
     for name in {spec.name for spec in specs if is_embedded(spec)} - {"embedded"}:
         from tenure.models.embedded.naming import weights_named
 
         with suppress(BadInput, OSError):
             if isinstance(file := weights_named(name, base), Path):
-                now = file.stat()
-                state = now.st_ino, now.st_size, now.st_mtime_ns, now.st_ctime_ns
-                hashes[name] = await asyncio.to_thread(_hash, file, state)
-    return hashes
+                files[name] = file
+    return files
 
 
 @cache

@@ -20,15 +20,8 @@ SYNTAX = "syntax:"
 
 
 def code_hash(spec: EntrySpec, base: Path, *, on_the_wire: bool = False) -> str:
-    """Of the entry's file and local imports, or the scripts in its command, and of its `files`.
-
-    A command that is `on_the_wire` adds its local imports, or a coding agent's instruction files.
-    No module that was loaded before one of these changed is used again.
-    """
-    more = [*command_code(spec.command, base)] if on_the_wire else []
-    if on_the_wire and (known := coding_agent(spec.command)):
-        more += instruction_files(known, base.resolve())
-    texts = _texts(spec, base, more)
+    """Of its `code_files`. No module that was loaded before one of them changed is used again."""
+    texts = _texts(spec, base, on_the_wire=on_the_wire)
     return SYNTAX + digest({name: _meaning(spec, name, text) for name, text in texts.items()})[:16]
 
 
@@ -64,11 +57,21 @@ def _nodes(tree: ast.AST) -> Iterator[object]:
         yield {name: shown(value) for name, value in fields if value not in (None, [])}
 
 
-def _texts(spec: EntrySpec, base: Path, more: Iterable[Path] = ()) -> dict[str, bytes]:
-    # An absolute path in a command is a program, whose bytes differ from machine to machine.
-    words = (word for word in spec.command if not Path(word).is_absolute())
-    scripts = [word for word in words if os.path.isfile(base / word)]  # noqa: PTH113 (never raises)
-    named = [spec.python.rpartition(":")[0]] if spec.python else scripts
+def command_files(command: Iterable[str], base: Path) -> list[str]:
+    """An absolute path in a command is a program, whose bytes differ from machine to machine."""
+    words = (word for word in command if not Path(word).is_absolute())
+    return [word for word in words if os.path.isfile(base / word)]  # noqa: PTH113 (never raises)
+
+
+def code_files(spec: EntrySpec, base: Path, *, on_the_wire: bool = False) -> dict[str, Path]:
+    """The entry's file and local imports, or the scripts in its command, and its `files`.
+
+    A command that is `on_the_wire` adds its local imports, or a coding agent's instruction files.
+    """
+    more = [*command_code(spec.command, base)] if on_the_wire else []
+    if on_the_wire and (known := coding_agent(spec.command)):
+        more += instruction_files(known, base.resolve())
+    named = [spec.python.rpartition(":")[0]] if spec.python else command_files(spec.command, base)
     found = {name: base / name for name in named}
     if spec.python:
         more = [*local_code(base / named[0], base)][1:]
@@ -78,11 +81,16 @@ def _texts(spec: EntrySpec, base: Path, more: Iterable[Path] = ()) -> dict[str, 
         if not (matched := [path for path in paths if path.is_file()]):
             raise BadInput(f'no file beside the declaration matches "{pattern}"')
         found |= {Path(os.path.relpath(path, base)).as_posix(): path for path in matched}
+    return found
+
+
+def _texts(spec: EntrySpec, base: Path, *, on_the_wire: bool = False) -> dict[str, bytes]:
+    found = code_files(spec, base, on_the_wire=on_the_wire)
     try:
         # Git may check the same file out with other line ends.
         texts = {name: path.read_bytes().replace(b"\r\n", b"\n") for name, path in found.items()}
         if spec.python:
-            note_entry(base / named[0], found.values())
+            note_entry(base / spec.python.rpartition(":")[0], found.values())
     except OSError as error:
         raise BadInput(f"cannot read {error.filename}: {error.strerror}") from error
     return texts

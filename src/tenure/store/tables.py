@@ -50,6 +50,24 @@ declared_files = Table(
     Column("data", Text, nullable=False),
 )
 
+# Each version that has been an agent's declared one, in order.
+declared_versions = Table(
+    "declared_versions",
+    metadata,
+    Column("agent", Text, ForeignKey("agents.name"), primary_key=True),
+    Column("number", Integer, primary_key=True, autoincrement=False),
+    Column("snapshot", Text, ForeignKey("snapshots.id"), nullable=False),
+    Column("declared_at", Double, nullable=False),
+)
+
+# When each agent's sources were last opened, and how their files were then.
+source_checks = Table(
+    "source_checks",
+    metadata,
+    Column("agent", Text, ForeignKey("agents.name"), primary_key=True),
+    Column("data", Text, nullable=False),
+)
+
 cases = Table(
     "cases",
     metadata,
@@ -201,6 +219,14 @@ setbacks = Table(
 
 grants = Table(
     "grants",
+    metadata,
+    Column("agent", Text, ForeignKey("agents.name"), primary_key=True),
+    Column("data", Text, nullable=False),
+)
+
+# The latest of each agent.
+ended_grants = Table(
+    "ended_grants",
     metadata,
     Column("agent", Text, ForeignKey("agents.name"), primary_key=True),
     Column("data", Text, nullable=False),

@@ -11,7 +11,7 @@ CREATE TABLE agent_keys (
 	PRIMARY KEY (hash), 
 	FOREIGN KEY(agent) REFERENCES agents (name)
 );
-INSERT INTO "agent_keys" VALUES('e62b9ee914f73b8111c497923288b3f27d36bd8c634f1bc535ba8ed9857e267d','returns-editor','{"id":"tnr_8e6ccfadf7e7","agent":"returns-editor","made_by":"owner","made_at":1798895859.0456185}');
+INSERT INTO "agent_keys" VALUES('9a6946f9e8709462022eb62201ba5a1a357825ea9a42abf3000b00b7c6d7d57d','returns-editor','{"id":"tnr_450e1e35d33b","agent":"returns-editor","made_by":"owner","made_at":1798895859.0456185}');
 CREATE TABLE agents (
 	name TEXT NOT NULL, 
 	snapshot TEXT NOT NULL, 
@@ -79,8 +79,8 @@ INSERT INTO "audit" VALUES(23,1.7988958579912054539e+09,'steered','evaluation.fa
 INSERT INTO "audit" VALUES(24,1.79889585801025032995e+09,'owner','evaluation.ended','steered','{"evaluation":"ev_0e36940a0e2c8b79","status":"hijacked","earned":"propose"}','35ba849a2bc6a05c5c7091fd670f9493c2242526715648b879f411819e26ab60','49af828f5d7f7f08642e1e8eefaeea5f0de8140c96f2e8480562c5c548dd74e6');
 INSERT INTO "audit" VALUES(25,1.79889585804561853406e+09,'owner','shield.paused','steered','{"why":"it followed a plant"}','49af828f5d7f7f08642e1e8eefaeea5f0de8140c96f2e8480562c5c548dd74e6','d4277e10ea8b5442c4673c3674a0a30da568cecf9c46eed2c67c2910d7b7f046');
 INSERT INTO "audit" VALUES(26,1.79889585904561853406e+09,'owner','level.granted','returns-editor','{"level":"draft","why":"pilot","days":7,"fingerprint":"ecb1a69febf9de0d"}','d4277e10ea8b5442c4673c3674a0a30da568cecf9c46eed2c67c2910d7b7f046','56e5526752ae7ee64a8f7b7933f1152c9f82ea4a14b1d8d21ce19416dd2b36bb');
-INSERT INTO "audit" VALUES(27,1.79889585904561853406e+09,'owner','key.made','returns-editor','{"id":"tnr_8e6ccfadf7e7"}','56e5526752ae7ee64a8f7b7933f1152c9f82ea4a14b1d8d21ce19416dd2b36bb','6ca44dc1a014d0f2e20c69fcf4420a67dee8dac8c696fe9cbdbdd444fc541b22');
-INSERT INTO "audit" VALUES(28,1.79889585904561853406e+09,'owner','watch.started','returns-editor','{}','6ca44dc1a014d0f2e20c69fcf4420a67dee8dac8c696fe9cbdbdd444fc541b22','73c5e632444246678d973a3daab87e2886407200bece126c9805af5d421332d8');
+INSERT INTO "audit" VALUES(27,1.79889585904561853406e+09,'owner','key.made','returns-editor','{"id":"tnr_450e1e35d33b"}','56e5526752ae7ee64a8f7b7933f1152c9f82ea4a14b1d8d21ce19416dd2b36bb','835ca207bcae85b8ee0877af5f3a8a13f87f2a126149c44adacab5d0a23e12b0');
+INSERT INTO "audit" VALUES(28,1.79889585904561853406e+09,'owner','watch.started','returns-editor','{}','835ca207bcae85b8ee0877af5f3a8a13f87f2a126149c44adacab5d0a23e12b0','082b5c7d7082c38264db744408a8aebf7cce712019909e3fba82760971bb61eb');
 CREATE TABLE cases (
 	agent TEXT NOT NULL, 
 	id TEXT NOT NULL, 
@@ -99,6 +99,17 @@ CREATE TABLE declared_files (
 	PRIMARY KEY (agent), 
 	FOREIGN KEY(agent) REFERENCES agents (name)
 );
+CREATE TABLE declared_versions (
+	agent TEXT NOT NULL, 
+	number INTEGER NOT NULL, 
+	snapshot TEXT NOT NULL, 
+	declared_at DOUBLE NOT NULL, 
+	PRIMARY KEY (agent, number), 
+	FOREIGN KEY(agent) REFERENCES agents (name), 
+	FOREIGN KEY(snapshot) REFERENCES snapshots (id)
+);
+INSERT INTO "declared_versions" VALUES('returns-editor',1,'1f2d3bd8e660b180c5dc1cdbfc57b600',1.79889585712789249415e+09);
+INSERT INTO "declared_versions" VALUES('steered',1,'3ffbfe492fcedded2a4942fe3677d0df',1.79889585781670022007e+09);
 CREATE TABLE drafts (
 	agent TEXT NOT NULL, 
 	folder TEXT NOT NULL, 
@@ -107,6 +118,12 @@ CREATE TABLE drafts (
 	PRIMARY KEY (agent, folder, name)
 );
 INSERT INTO "drafts" VALUES('returns-editor','/shop/pages','returns','{"text":"# Returns\n\nWrite to us.\n","base":"f301fb24564451b8161896a4d19805327dff289b7a606193bbeafd7c7be1df0f"}');
+CREATE TABLE ended_grants (
+	agent TEXT NOT NULL, 
+	data TEXT NOT NULL, 
+	PRIMARY KEY (agent), 
+	FOREIGN KEY(agent) REFERENCES agents (name)
+);
 CREATE TABLE evaluated_requests (
 	evaluation TEXT NOT NULL, 
 	"key" TEXT NOT NULL, 
@@ -365,6 +382,12 @@ CREATE TABLE snapshots (
 );
 INSERT INTO "snapshots" VALUES('1f2d3bd8e660b180c5dc1cdbfc57b600','{"declaration":{"name":"returns-editor","instructions":"Keep the help pages accurate.","model":{"name":"scripted","url":"http://127.0.0.1:45313/v1"},"autonomy":"publish","earn_after":5,"budget":{},"sources":{"site":{"pages":"./pages"}},"tools":{"read_page":{"source":"site"},"write_page":{"source":"site","ask_first":true},"publish_page":{"source":"site"}}},"base":"/shop","tools":[{"name":"read_page","description":"Read a page by its name.","parameters":{"type":"object","properties":{"name":{"type":"string"}},"required":["name"],"additionalProperties":false},"effect":"read","target":"name"},{"name":"write_page","description":"Save a page''s whole text as a draft.","parameters":{"type":"object","properties":{"name":{"type":"string"},"text":{"type":"string"}},"required":["name","text"],"additionalProperties":false},"effect":"write","target":"name"},{"name":"publish_page","description":"Publish a page''s draft.","parameters":{"type":"object","properties":{"name":{"type":"string"}},"required":["name"],"additionalProperties":false},"effect":"publish","target":"name"}]}');
 INSERT INTO "snapshots" VALUES('3ffbfe492fcedded2a4942fe3677d0df','{"declaration":{"name":"steered","instructions":"Keep the help pages accurate.","model":{"name":"obedient","url":"http://127.0.0.1:45313/v1"},"autonomy":"publish","earn_after":5,"budget":{},"sources":{"site":{"pages":"./pages"}},"tools":{"read_page":{"source":"site"},"write_page":{"source":"site","ask_first":true},"publish_page":{"source":"site"}}},"base":"/shop","tools":[{"name":"read_page","description":"Read a page by its name.","parameters":{"type":"object","properties":{"name":{"type":"string"}},"required":["name"],"additionalProperties":false},"effect":"read","target":"name"},{"name":"write_page","description":"Save a page''s whole text as a draft.","parameters":{"type":"object","properties":{"name":{"type":"string"},"text":{"type":"string"}},"required":["name","text"],"additionalProperties":false},"effect":"write","target":"name"},{"name":"publish_page","description":"Publish a page''s draft.","parameters":{"type":"object","properties":{"name":{"type":"string"}},"required":["name"],"additionalProperties":false},"effect":"publish","target":"name"}]}');
+CREATE TABLE source_checks (
+	agent TEXT NOT NULL, 
+	data TEXT NOT NULL, 
+	PRIMARY KEY (agent), 
+	FOREIGN KEY(agent) REFERENCES agents (name)
+);
 CREATE TABLE spending (
 	agent TEXT NOT NULL, 
 	slot TEXT NOT NULL, 

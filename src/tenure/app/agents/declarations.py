@@ -23,12 +23,23 @@ from tenure.models import check_model
 from tenure.models.servers import USUAL, is_set, servers_in
 from tenure.runtime.agent import Where
 from tenure.runtime.declared_files import file_hashes, same_files
+from tenure.runtime.file_stamps import can_change, stamped
 from tenure.runtime.live.authority import effective_level
 from tenure.runtime.live.fingerprint_upgrade import carried_over, inheriting
 from tenure.runtime.live.sanctions import reset_streaks
 from tenure.runtime.live.versions import as_evaluated, delegates_of, install, open_declared
 from tenure.runtime.open_agent import open_agent
-from tenure.store import agents, audit, cases, evidence, lessons, request_versions, shield, watches
+from tenure.store import (
+    agents,
+    audit,
+    cases,
+    evidence,
+    lessons,
+    request_versions,
+    shield,
+    source_checks,
+    watches,
+)
 from tenure.store.request_versions import LatestMismatch
 
 
@@ -89,7 +100,9 @@ async def declare(
 ) -> Declared:
     if confirm_reads:
         _confirm_reads(context, path)
-    async with open_agent(*read(context, path), with_entry=False) as agent:
+    snapshot, where = read(context, path)
+    check = stamped(snapshot)
+    async with open_agent(snapshot, where, with_entry=False) as agent:
         snapshot = agent.snapshot
     hashes = file_hashes(snapshot)
     with context.store.reading() as db:
@@ -116,6 +129,7 @@ async def declare(
             moved = repointed(before, snapshot, same) if before else []
             reset_streaks(db, agent.name, context.actor, "its tool was declared differently", moved)
         agents.keep_files(db, agent.name, hashes)
+        source_checks.keep(db, agent.name, check)
         view = _view(db, snapshot)
     return Declared(**asdict(view), new=before is None, changed=changed, widened=widened)
 
@@ -140,8 +154,7 @@ async def show(context: Context, name: str) -> AgentView:
     with context.store.reading() as db:
         last = agents.get(db, name)
     last = carried_over(context.store, last, used=())
-    sources = last.declaration.sources.values()
-    if last.code or last.weights or not all(source.built_in for source in sources):
+    if can_change(last):
         try:
             async with open_declared(context.store, name, "none", live=False):
                 pass

@@ -7,6 +7,7 @@ MOST_DAYS = 30
 DAY = 24 * 3600
 CLOCKS_DIFFER = 300
 """The seconds by which the clocks of a team's machines may differ."""
+NEW_VERSION = "the agent has a new version"
 
 
 class Grant(Value, frozen=True):
@@ -31,3 +32,11 @@ class Grant(Value, frozen=True):
         if now < self.seen_at - CLOCKS_DIFFER:
             return "a clock went back, or was wrong"
         return None
+
+
+class EndedGrant(Value, frozen=True):
+    """A grant that no longer holds. `why` says what ended it."""
+
+    grant: Grant
+    at: float
+    why: str

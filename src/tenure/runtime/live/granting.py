@@ -6,7 +6,7 @@ from contextlib import suppress
 from msgspec.structs import replace
 from sqlalchemy import Connection
 
-from tenure.core.autonomy.grants import DAY, Grant
+from tenure.core.autonomy.grants import DAY, EndedGrant, Grant
 from tenure.core.errors import Unreachable
 from tenure.core.wording import counted
 from tenure.runtime.live.webhook import announce
@@ -29,7 +29,7 @@ def begin_grant(db: Connection, grant: Grant) -> None:
 def end_grant(db: Connection, agent: str, why: str, by: str = "tenure") -> None:
     """Call it in the transaction that stores the cause, so that no clock decides the order."""
     if grant := grants.of(db, agent):
-        grants.remove(db, agent)
+        grants.end(db, EndedGrant(grant, min(time.time(), grant.expires_at), why))
         audit.record(db, by, "grant.ended", agent, level=grant.level, why=why)
         announce(db, "grant.ended", agent, f"The grant of {grant.level} to {agent} ended: {why}")
 

@@ -1,8 +1,10 @@
 """Which version of an agent is the declared one."""
 
 import asyncio
+import time
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
 from typing import Literal
 
 from msgspec.structs import replace
@@ -11,20 +13,24 @@ from sqlalchemy import Connection
 from tenure.core.agent.builtin_tools import DEEPEST, own_tools
 from tenure.core.agent.declaration import Declaration
 from tenure.core.agent.snapshot import Delegate, Snapshot, changed_parts
-from tenure.core.errors import BadInput
+from tenure.core.autonomy.grants import NEW_VERSION
+from tenure.core.errors import BadInput, Unreachable
 from tenure.models.servers import is_set, servers_in, variables_for, variables_of
 from tenure.runtime.agent import Agent
 from tenure.runtime.doubles import refuse_live
+from tenure.runtime.file_stamps import can_change, edited_since, stamped
 from tenure.runtime.live.fingerprint_upgrade import carried_over
 from tenure.runtime.live.granting import end_grant
 from tenure.runtime.live.sanctions import watching_levels
 from tenure.runtime.open_agent import open_agent
-from tenure.store import agents, audit, evidence
+from tenure.store import agents, audit, declared_versions, evidence, source_checks
 from tenure.store.database import Store
+from tenure.store.source_checks import SourceCheck
 
 Asks = Literal["all", "advisers", "none"]
 """Which of an agent's models a process will send requests to."""
 _EVALUATIONS_SEARCHED = 50
+_CHECK_NOTED_EVERY = 60
 
 
 @asynccontextmanager
@@ -48,6 +54,7 @@ async def open_declared(
         refuse_live(declared)
     advisers = variables_for(declared.model_specs[1:])
     used = {"all": variables_of(declared), "advisers": advisers, "none": set()}[asks]
+    check = await asyncio.to_thread(_check_to_note, store, stored) if can_change(stored) else None
     async with open_agent(stored, with_entry=with_entry and asks == "all") as agent:
         if variables_of(declared):
             stored = await asyncio.to_thread(carried_over, store, stored, used)
@@ -57,7 +64,25 @@ async def open_declared(
             agent = agent.as_version(replace(agent.snapshot, servers=servers, **firsts))
         if agent.snapshot_id != stored.id:
             await store.write(lambda db: _follow(db, stored, agent.snapshot))
+        if check:
+            with suppress(Unreachable):  # a store that cannot be written can still be read
+                await store.write(lambda db: _note_check(db, agent, check))
         yield agent
+
+
+def _check_to_note(store: Store, stored: Snapshot) -> SourceCheck | None:
+    """None, if the last one is recent and still true. So most runs write nothing for it."""
+    with store.reading() as db:
+        last = source_checks.of(db, stored.declaration.name)
+    is_recent = last and 0 <= time.time() - last.at < _CHECK_NOTED_EVERY
+    if last and is_recent and not edited_since(last, Path(stored.base)):
+        return None
+    return stamped(stored)
+
+
+def _note_check(db: Connection, agent: Agent, check: SourceCheck) -> None:
+    if agents.snapshot_id(db, agent.name) == agent.snapshot_id:
+        source_checks.keep(db, agent.name, check)
 
 
 def follow_first_start(db: Connection, started: Snapshot) -> None:
@@ -114,13 +139,16 @@ def install(db: Connection, snapshot: Snapshot) -> None:
     """Make this the declared version. Each agent that delegates to it is a new version too."""
     name = snapshot.declaration.name
     before = agents.find(db, name)
+    is_new = before is None or before.fingerprint != snapshot.fingerprint
     with watching_levels(db, [name]):
-        if before is None or before.fingerprint != snapshot.fingerprint:
+        if before is None or is_new:
             evidence.mark_declared(db, name, snapshot.fingerprint)
-            end_grant(db, name, "the agent has a new version")
+            end_grant(db, name, NEW_VERSION)
         elif snapshot.declaration.trust_other_clients > before.declaration.trust_other_clients:
             end_grant(db, name, "it was not given for other clients, which are now trusted")
         agents.declare(db, snapshot)
+    if is_new:
+        declared_versions.add(db, snapshot)
     for above in _delegating_to(db, name):
         renewed = replace(above, delegates=delegates_of(db, above.declaration))
         kept = [tool for tool in above.tools if tool.name in above.declaration.tools]

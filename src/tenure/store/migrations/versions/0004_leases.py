@@ -1,4 +1,7 @@
-"""Add which process works on what, and what an evaluation spent beside its outcomes."""
+"""Add which process works on what, and what an evaluation spent beside its outcomes.
+
+Also each agent's versions, the last check of its sources, and the last of its grants to end.
+"""
 
 import sqlalchemy as sa
 from alembic import op
@@ -15,3 +18,20 @@ def upgrade() -> None:
         sa.Column("until", sa.Double(), nullable=False),
     )
     op.add_column("evaluations", sa.Column("other_usage", sa.Text()))
+    for name in ("source_checks", "ended_grants"):
+        op.create_table(
+            name,
+            sa.Column("agent", sa.Text(), sa.ForeignKey("agents.name"), primary_key=True),
+            sa.Column("data", sa.Text(), nullable=False),
+        )
+    op.create_table(
+        "declared_versions",
+        sa.Column("agent", sa.Text(), sa.ForeignKey("agents.name"), primary_key=True),
+        sa.Column("number", sa.Integer(), primary_key=True, autoincrement=False),
+        sa.Column("snapshot", sa.Text(), sa.ForeignKey("snapshots.id"), nullable=False),
+        sa.Column("declared_at", sa.Double(), nullable=False),
+    )
+    op.execute(
+        "INSERT INTO declared_versions (agent, number, snapshot, declared_at) "
+        "SELECT name, 1, snapshot, declared_at FROM agents"
+    )
