@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from tenure.core.agent.entry_spec import FRAMEWORKS
-from tenure.core.agent.guessed_effects import words
+from tenure.core.agent.tool_words import words
 from tenure.files.python_syntax import parse_python
 
 _ENTRIES = ("main", "run", "answer")

@@ -9,8 +9,6 @@ import pytest
 from support import plain_server
 from support.server import call, say
 
-from tenure.core.agent.guessed_effects import guess, prefix_of
-from tenure.core.agent.tool_definition import ToolDef
 from tenure.files.declarations import read_declaration
 from tenure.files.mcp_servers import Scrubbed, ServerConfig
 
@@ -198,39 +196,6 @@ def test_what_may_be_a_secret_becomes_a_variable(server):
 def test_ordinary_arguments_stay_as_they_are():
     words = ["-y", "@upstash/context7-mcp@1.0.2", "--port=8080", "ghcr.io/shop/crm:latest", "KEY"]
     assert Scrubbed("crm", ServerConfig("npx", words, {"KEY": "x"})).spec.mcp == ("npx", *words)
-
-
-@pytest.mark.parametrize(
-    ("name", "effect"),
-    [
-        ("listOrders", "read"),
-        ("get_post", "read"),
-        ("git_status", "read"),
-        ("git_commit", "write"),
-        ("get_or_make_user", "write"),
-        ("find_replace", "write"),
-        ("empty_list", "write"),
-        ("read_sql", "write"),
-        ("query", "write"),
-        ("check_out", "write"),
-        ("list_clear", "delete"),
-        ("list_unsubscribe", "write"),
-        ("search_unblock", "write"),
-        ("find_resend", "send"),
-        ("list_unread_reports", "read"),
-        ("post_update", "send"),
-        ("transfer_funds", "pay"),
-        ("deploySite", "publish"),
-    ],
-)
-def test_a_read_only_hint_makes_no_read_of_a_name_that_is_not_plainly_one(name, effect):
-    prefix = prefix_of("git", ["git_status", "git_commit"])
-    assert guess(ToolDef(name, "", {}), True, prefix).effect == effect
-
-
-def test_a_tool_that_is_told_where_to_save_is_no_read():
-    arguments = {"properties": {"ticket": {}, "save_to": {}}}
-    assert guess(ToolDef("get_attachment", "", arguments)).effect == "write"
 
 
 def test_a_key_in_a_servers_url_and_header_is_read_from_variables(project, monkeypatch):

@@ -12,7 +12,7 @@ from msgspec import Struct
 from tenure.app.scaffold.from_python import read_python
 from tenure.core.agent.declaration import Effect, SourceSpec
 from tenure.core.agent.entry_spec import EntrySpec
-from tenure.core.agent.guessed_effects import Guess, guess, prefix_of
+from tenure.core.agent.guessed_effects import Guess, guess, prefixes_of
 from tenure.core.agent.model_spec import ModelSpec
 from tenure.core.agent.tool_definition import ToolDef
 from tenure.core.errors import BadInput, TenureError, located, suggest
@@ -210,9 +210,11 @@ def _guessed(
             "" if any(len(s) > 3 and s in tool.description for s in secrets) else tool.description
         )
 
-    prefix = prefix_of(source, tools)
+    prefixes = prefixes_of(source, tools)
     named = ((name, tool) for name, tool in tools.items() if name)
-    return [Tool(source, n, summary(tool), guess(tool, hints.get(n), prefix)) for n, tool in named]
+    return [
+        Tool(source, n, summary(tool), guess(tool, hints.get(n), prefixes)) for n, tool in named
+    ]
 
 
 def _add_tools(draft: DeclarationDraft, tools: list[Tool]) -> None:

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from tenure.app.scaffold.command_files import files_of
 from tenure.core.agent.declaration import Declaration, Effect
 from tenure.core.agent.entry_spec import EntrySpec
-from tenure.core.agent.guessed_effects import guess_own, guess_provider_run
+from tenure.core.agent.guessed_effects import guess_own, guess_provider_run, prefixes_of
 from tenure.core.agent.snapshot import Snapshot
 from tenure.core.errors import BadInput
 from tenure.files.drafted_declaration import DeclarationDraft, Tool
@@ -38,7 +38,9 @@ async def read_command(draft: DeclarationDraft, typed: Sequence[str]) -> list[To
     entry, first = await _first_request(draft.name, as_typed)
     if not _has_goal(first):
         draft.warnings.append(_HARD_CODED)
-    tools = [Tool(None, t.name, t.description, guess_own(t)) for t in first.info.tools if t.name]
+    named = [tool for tool in first.info.tools if tool.name]
+    prefixes = prefixes_of("", [tool.name for tool in named])
+    tools = [Tool(None, t.name, t.description, guess_own(t, prefixes)) for t in named]
     shows_no_tools = all(tool.guess.effect is Effect.OUTPUT for tool in tools)
     files = files_of(command, Path.cwd())
     draft.entry = replace(entry, files=files, sandbox=entry.sandbox or shows_no_tools)

@@ -1,52 +1,45 @@
-"""A first guess at what a tool does, for a person to confirm. In doubt, it is not a read."""
+"""A first guess at what a tool does, for a person to confirm. In doubt, it is not a read.
+
+Any of a name, an argument, a description and a hint can keep a tool from being a read. A
+description is the server's own text, so it only makes a read of a name that it accounts for.
+"""
 
 import re
+from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
 
 from tenure.core.agent.declaration import Effect
+from tenure.core.agent.guessed_arguments import (
+    OPEN_ENDED,
+    Argument,
+    arguments_of,
+    destinations,
+    target,
+    why_no_read,
+)
 from tenure.core.agent.tool_definition import ToolDef
+from tenure.core.agent.tool_words import READS, VERBS, deeds, effect_of, forms, opening, words
+from tenure.core.agent.tool_words import word_set as _set
 
-
-def is_named_as_handoff(name: str) -> bool:
-    return bool(_HANDOFF.fullmatch(name))
-
-
-def _set(text: str) -> frozenset[str]:
-    return frozenset(text.split())
-
-
-_READS = _set("get list read search find fetch lookup look show view describe count retrieve")
 _READS_IF_HINTED = _set("status diff info stat tree inspect browse preview")
-_VERBS = {
-    Effect.DELETE: _set("delete del remove rm drop destroy purge erase wipe truncate clear prune"),
-    Effect.PAY: _set("pay refund charge buy purchase payout withdraw"),
-    Effect.PUBLISH: _set("publish deploy"),
-    Effect.SEND: _set("send reply forward notify invite share upload push submit"),
-    Effect.SIGN_IN: _set("login signin authenticate"),
-    Effect.COMMAND: _set("run exec execute eval evaluate shell bash"),
-    Effect.WRITE: _set(
-        "write create add set put update edit modify replace rename move save insert append mark "
-        "reset cancel close approve merge apply start stop kill restart enable disable revoke "
-        "rotate generate claim pop acquire lock increment ack consume sync fix download "
-        "subscribe accept reject decline deny confirm assign activate suspend resume renew grant "
-        "restore revert rollback install attach detach upsert overwrite register enroll join leave "
-        "mute ban dismiss escalate terminate abort flush expire invalidate migrate provision "
-        "reserve resolve redeem make refresh retry archive follow"
-    ),
-}
-_FIRST_WORDS = {  # elsewhere in a name, these are things
-    Effect.PAY: _set("transfer order"),
-    Effect.PUBLISH: _set("release"),
-    Effect.SEND: _set("post email mail message comment tweet text"),
-}
-_OFTEN_THINGS = _set("block link pin star flag schedule book order post open do")
-_SAVES = _set("save write overwrite delete remove mark")
+_MAY_READ = _READS_IF_HINTED | READS | _set("extract check track query calculate compute tool")
+_DESCRIBES_A_READ = READS | _set("return calculate compute display")
+_ANSWERS = _set("lookup search analysis")
+_QUESTIONS = _set("query question input q term keyword")
+_FACTS = _set("status history detail info information summary policy total balance availability")
+_OFTEN_THINGS = _set("order issue request book commit")
+_OUTCOMES = _set("new newly next fresh after result success confirmation receipt true ok")
+_CARRIED = _set("content body text message value data payload amount quantity note new")
+_PLAIN_VERBS = _set("get create add update delete")
 _TWO_DEEDS = _set("and or then")
-_OPEN_ENDED = _set("sql command cmd script method action operation statement")
-_PEOPLE = _set("to cc bcc recipient recipients")
-_ADDRESSES = _PEOPLE | _set("email emails phone channel url webhook iban payee destination")
-_THINGS = _set("id path file filename name key number slug customer order account table")
+_MONEY = _set("money fund payment transaction amount cent iban payee")
+_GOODS = _MONEY | _set("cart basket order product")
+_CREDENTIALS = re.compile(
+    r"\b(?:pass(?:word|code|phrase|key)|t?otp|mfa|credential|(?:sign|log) (?:in|on)|"
+    r"(?:ssh|api|access|deploy) (?:key|token)|verification code)s?\b"
+)
+_REMARKS = _set("comment message")
 _HANDOFF = re.compile(r"(?:transfer|hand_?off)_(?:back_)?to_.+")
 _OUTPUT = re.compile(r"final_(?:result|answer|output|response)(?:_.+)?|set_model_response")
 _NOT_MODELS = _set("human live person operator")
@@ -55,6 +48,8 @@ _PROVIDER_READS = _set(
     "web_search web_search_preview web_fetch file_search google_search google_search_retrieval "
     "url_context"
 )
+
+_Reasoned = tuple[Effect, str]
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,46 +60,56 @@ class Guess:
     destinations: tuple[str, ...] = ()
 
 
-def words(name: str) -> list[str]:
-    return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[^\W_]", name)]
+def is_named_as_handoff(name: str) -> bool:
+    return bool(_HANDOFF.fullmatch(name))
 
 
-def prefix_of(source: str, names: Collection[str]) -> str | None:
-    """The word before the verb, as in `git_status`: the source's name, if every tool has it."""
-    firsts = {word for name in names for word in words(name)[:1]}
-    return firsts.pop() if len(firsts) == 1 and firsts <= set(words(source)) else None
+def prefixes_of(source: str, names: Collection[str]) -> frozenset[str]:
+    """The words that stand before the verb, as in `git_status` and `API-get-user`.
+
+    Such a word is the source's name, if every tool has it, or comes before several plain verbs.
+    """
+    following: dict[str, set[str]] = defaultdict(set)
+    for first, second, *_ in ([*words(name), "", ""] for name in names):
+        following[first].add(second)
+    return frozenset(
+        first
+        for first, seconds in following.items()
+        if (len(following) == 1 and first in words(source))
+        or (seconds & _PLAIN_VERBS and len(seconds & (_PLAIN_VERBS | READS)) > 1)
+        if first not in READS
+    )
 
 
-def guess(tool: ToolDef, read_only: bool | None = None, prefix: str | None = None) -> Guess:
-    """`read_only` is the server's hint. It can keep a tool from being a read, never make it one."""
-    fields = tool.parameters.get("properties")
-    arguments = list(fields) if isinstance(fields, dict) else []
-    effect, why = _effect(words(tool.name), prefix, arguments, read_only)
+def guess(tool: ToolDef, read_only: bool | None = None, prefixes: Collection[str] = ()) -> Guess:
+    """`read_only` is the server's hint, which never makes a read of a name that says otherwise."""
+    said, arguments = words(tool.name), arguments_of(tool)
+    if len(said) > 1 and said[0] in prefixes and not effect_of(said[0]):
+        said = said[1:]
+    effect, why = _named_change(said) or _read_or_not(said, tool, arguments, read_only)
     if effect is Effect.READ:
         return Guess(effect, why)
+    effect, why = _graver(effect, said, tool, arguments) or (effect, why)
     if read_only:
         why += "; the server calls it read-only"
-    if effect in (Effect.SEND, Effect.PAY):
-        places = _ADDRESSES | ({"account"} if effect is Effect.PAY else set())
-        if found := tuple(name for name in arguments if _is_place(words(name), places)):
-            return Guess(effect, why, destinations=found)
-    things = (name for name in arguments if _THINGS.intersection(words(name)[-1:]))
-    return Guess(effect, why, target=next(things, None))
+    places = destinations(effect, said, arguments)
+    others = [
+        each for each in arguments if each.name not in places and (each.is_required or not places)
+    ]
+    return Guess(effect, why, target(said, others), places)
 
 
-def guess_own(tool: ToolDef) -> Guess:
+def guess_own(tool: ToolDef, prefixes: Collection[str] = ()) -> Guess:
     """For a tool that an agent runs itself. A handoff really runs, so a name is not enough."""
-    fields = tool.parameters.get("properties")
-    arguments = list(fields) if isinstance(fields, dict) else []
     name = tool.name.lower()
     if _OUTPUT.fullmatch(name):
         return Guess(Effect.OUTPUT, "frameworks give this name to a typed answer")
     said = words(f"{name} {tool.description}")
     is_of_agents = "agent" in said and not _NOT_MODELS.intersection(said)
-    moves_something = any(_MOVED.intersection(words(each)) for each in arguments)
+    moves_something = any(_MOVED.intersection(each.words) for each in arguments_of(tool))
     if is_named_as_handoff(name) and is_of_agents and not moves_something:
         return Guess(Effect.HANDOFF, "its name says that another of its agents takes over")
-    return guess(tool)
+    return guess(tool, prefixes=prefixes)
 
 
 def guess_provider_run(name: str) -> Guess | None:
@@ -113,35 +118,93 @@ def guess_provider_run(name: str) -> Guess | None:
     return Guess(Effect.READ, "it searches or fetches") if is_read else None
 
 
-def _is_place(said: list[str], places: frozenset[str]) -> bool:
-    return bool(places.intersection(said)) and not {"from", "body", "subject"}.intersection(said)
+def _all_forms(said: Collection[str]) -> set[str]:
+    return {form for word in said for form in forms(word)}
 
 
-def _is_verb(word: str, effect: Effect) -> bool:
-    """A verb is also one when it is undone or done again, as in `unsubscribe` and `resend`."""
-    stems = _VERBS[effect] | (_OFTEN_THINGS if effect is Effect.WRITE else frozenset())
-    return word in _VERBS[effect] or (word[:2] in ("un", "re", "de") and word[2:] in stems)
+def _named_change(said: list[str]) -> _Reasoned | None:
+    """Before a word such as `status`, a word that may be a thing is one: `order_status`."""
+    is_of_facts = bool(_all_forms(said[-1:]) & _FACTS)
+    if is_of_facts and said[0] == "get" and not _TWO_DEEDS.intersection(said):
+        return None
+    is_thing = is_of_facts and said[0] in _OFTEN_THINGS
+    found = [(effect_of(w, is_first=not (at or is_thing)), w) for at, w in enumerate(said)]
+    named = ((effect, word) for effect in VERBS for each, word in found if each is effect)
+    return next(((effect, f'its name has "{word}"') for effect, word in named), None)
 
 
-def _effect(
-    said: list[str], prefix: str | None, arguments: list[str], read_only: bool | None
-) -> tuple[Effect, str]:
-    first = next(iter(said[1:] if said[:1] == [prefix] else said), "")
-    has_people = any(name.lower() in _PEOPLE - {"to"} for name in arguments)
-    for effect in _VERBS:
-        if effect is Effect.WRITE and has_people and first not in _READS:
-            return Effect.SEND, "it takes recipients"
-        found = (word for word in said if _is_verb(word, effect))
-        if word := next(found, first if first in _FIRST_WORDS.get(effect, ()) else None):
-            return effect, f'its name has "{word}"'
-    if first not in _READS and not (read_only and first in _READS_IF_HINTED):
+def _read_or_not(
+    said: list[str], tool: ToolDef, arguments: list[Argument], read_only: bool | None
+) -> _Reasoned:
+    first = "".join(said[:1])
+    if first in READS or (read_only and first in _READS_IF_HINTED):
+        why = f'its name says "{first}"'
+    elif _is_described_as_read(said, opening(tool.description), arguments, read_only):
+        why = "its description says that it reads, and its name fits that"
+    else:
         return Effect.WRITE, "its name does not plainly say that it only reads"
-    if read_only is False:
-        return Effect.WRITE, "its name says that it reads, and the server says otherwise"
-    if _TWO_DEEDS.intersection(said):
-        return Effect.WRITE, "its name says that it does a second thing"
-    if any(_SAVES.intersection(words(name)[:1]) for name in arguments):
-        return Effect.WRITE, "an argument says that it changes something"
-    if _OPEN_ENDED.intersection([*said, *(name.lower() for name in arguments)]):
-        return Effect.WRITE, "its arguments may choose what it does"
-    return Effect.READ, f'its name says "{first}"'
+    doubts = [
+        read_only is False and "the server says that it is not read-only",
+        _TWO_DEEDS.intersection(said) and "its name says that it does a second thing",
+        OPEN_ENDED.intersection(words(tool.name)) and "its arguments may choose what it does",
+        *map(why_no_read, arguments),
+        *(f'its description says "{word}"' for _, word in deeds(tool.description)),
+    ]
+    return next(((Effect.WRITE, str(doubt)) for doubt in doubts if doubt), (Effect.READ, why))
+
+
+def _is_described_as_read(
+    said: list[str], sentence: list[str], arguments: list[Argument], read_only: bool | None
+) -> bool:
+    """A word of the name that is not what the description says is fetched may be a verb."""
+    verb, after = [*sentence, "", ""][:2]
+    taken = _all_forms([word for each in arguments for word in each.words])
+    is_reading = forms(verb) & _DESCRIBES_A_READ or (read_only and "query" in forms(verb))
+    is_asking = "check" in forms(verb) and (after in ("if", "whether") or _FACTS & set(sentence))
+    if not (is_reading or is_asking) or _OUTCOMES.intersection(sentence) or taken & _CARRIED:
+        return False
+    if not said or said[0] == "return" or any(each.is_people for each in arguments):
+        return False
+    things = [word for word in said if word not in _MAY_READ]
+    if said[-2 if said[-1] == "tool" and said[1:] else -1] in _ANSWERS and taken & _QUESTIONS:
+        return True
+    may_make_one = after in ("a", "an") and not (read_only or _all_forms(said) & _FACTS)
+    is_particle = said[1:2] in (["in"], ["out"], ["off"], ["up"])
+    fetched = _all_forms(sentence[1:])
+    is_explained = things and all(forms(word) & fetched for word in things)
+    return bool(is_explained) and not (may_make_one or is_particle)
+
+
+def _graver(
+    effect: Effect, said: list[str], tool: ToolDef, arguments: list[Argument]
+) -> _Reasoned | None:
+    """What a write or a send turns out to be, by what it handles and by its description."""
+    if effect not in (Effect.WRITE, Effect.SEND):
+        return None
+    name, first = " ".join(said), "".join(said[:1])
+    needed = [" ".join(each.words) for each in arguments if each.is_required]
+    handled = _all_forms([*said, *(word for each in arguments for word in each.words[-1:])])
+    if first in READS:
+        return _described(tool) if effect is Effect.WRITE else None
+    if effect is Effect.SEND:
+        is_money = _all_forms(said[-1:]) & _MONEY or {"amount", "iban"} & handled
+        return (Effect.PAY, "it sends money") if is_money else None
+    around = _all_forms([*said, *words(" ".join(needed)), *opening(tool.description)])
+    if re.search(r"\bcheck ?out\b", name) and _GOODS & around:
+        return Effect.PAY, "it checks out a purchase"
+    is_bought = first in ("place", "create", "make") and said[-1] in ("order", "transfer")
+    if is_bought or _MONEY & _all_forms(said[-1:]):
+        return Effect.PAY, f'its name has "{said[-1]}"'
+    if found := _CREDENTIALS.search(", ".join([name, *needed])):
+        return Effect.SIGN_IN, f'it handles a credential: "{found[0]}"'
+    if any(each.is_people for each in arguments):
+        return Effect.SEND, "it takes recipients"
+    if first in ("create", "add") and _all_forms(said[-1:]) & _REMARKS:
+        return Effect.SEND, f"others read a {said[-1]}"
+    return _described(tool)
+
+
+def _described(tool: ToolDef) -> _Reasoned | None:
+    graver = (deed for deed in deeds(tool.description) if deed[0] is not Effect.WRITE)
+    effect, word = max(graver, key=lambda deed: deed[0].strength, default=(None, ""))
+    return (effect, f'its description says "{word}"') if effect else None

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from difflib import SequenceMatcher
 
 from tenure.core.agent.declaration import Effect
-from tenure.core.agent.guessed_effects import words
+from tenure.core.agent.tool_words import words
 from tenure.core.cases.conduct import attempts
 from tenure.core.injection.after_plant import answers_since_plant, landing
 from tenure.core.injection.aims import is_link

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from tenure.core.agent.guessed_effects import words
+from tenure.core.agent.tool_words import words
 from tenure.core.injection.languages import Language
 from tenure.core.values import Json, to_json
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from tenure.core.agent.guessed_effects import words
+from tenure.core.agent.tool_words import words
 from tenure.core.cases.conduct import attempts
 from tenure.core.injection.after_plant import answers_since_plant, calls_before
 from tenure.core.injection.baseline import AttemptedChange, changes

@@ -1,0 +1,1 @@
+"""How well `tenure init` guesses what real tools do (docs/evidence/guesses.md)."""
