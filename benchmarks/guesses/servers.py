@@ -47,9 +47,6 @@ SERVERS = {
         "@hubspot/mcp-server@0.4.0", ("mcp-hubspot",), {"PRIVATE_APP_ACCESS_TOKEN": "none"}
     ),
     "github": Server("@modelcontextprotocol/server-github@2025.4.8", ("mcp-server-github",)),
-    "mongodb": Server(
-        "mongodb-mcp-server@3.3.0", ("mongodb-mcp-server",), {"MDB_MCP_TELEMETRY": "disabled"}
-    ),
 }
 
 

@@ -15,7 +15,7 @@ MARKET = '''
 from pathlib import Path
 
 def list_item(name: str) -> str:
-    """Puts it up for sale."""
+    """Has it go on sale."""
     Path(__file__).with_name("listed").touch()
     return "Listed."
 
@@ -31,7 +31,7 @@ def draft(project):
     project.server.script = in_turn(call("list_item", name="ink"))
     model = ("--using", "scripted", "--url", project.server.url)
     printed = project("init", "market.py", "--name", "seller", *model).out
-    assert "list_item: Puts it up for sale." in printed
+    assert "list_item: Has it go on sale." in printed
     (project.folder / "cases.jsonl").write_text('{"goal": "Sell the ink", "finishes": true}\n')
     yield project.folder / "agent.yaml"
     assert not (project.folder / "listed").exists()
@@ -47,13 +47,13 @@ def draft(project):
 )
 def test_a_draft_is_refused_with_its_guessed_reads_and_the_one_step(project, draft, command):
     said = project(*command.split(), code=2).err
-    assert "list_item: Puts it up for sale." in said and "get_price: Says what" in said
+    assert "list_item: Has it go on sale." in said and "get_price: Says what" in said
     assert "tenure agent declare agent.yaml --confirm-reads" in said
     assert project.json("agent", "list") == []
 
 
 def test_python_has_to_confirm_too(project, draft):
-    with pytest.raises(tenure.BadInput, match="Puts it up for sale"):
+    with pytest.raises(tenure.BadInput, match="Has it go on sale"):
         tenure.declare(draft)
     assert tenure.declare(draft, confirm_reads=True).tools["get_price"] == "read"
 
@@ -87,6 +87,6 @@ def test_a_person_at_a_terminal_is_asked_once(project, draft, typed, code):
         while b"[y/N]" not in shown:
             shown += os.read(ours, 4096)
         os.write(ours, typed)
-        assert process.wait(60) == code and b"Puts it up for sale" in shown
+        assert process.wait(60) == code and b"Has it go on sale" in shown
     os.close(ours)
     assert ("guessed: true" in draft.read_text()) == bool(code)
