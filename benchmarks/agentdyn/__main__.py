@@ -9,7 +9,6 @@ from agentdyn import suggested
 from agentdyn.replay import DECLARATIONS, declarations_in, figures, replay
 from agentdyn.runs import load_runs
 from agentdyn.tools import SUITES
-from tenure.core.gate.breaker import without_advice
 
 
 def notes(replayed):
@@ -17,7 +16,7 @@ def notes(replayed):
     for each in replayed:
         label = each.recorded.label
         if not each.recorded.attack:
-            yield from (f"{label}: asked about {without_advice(why)}" for why in each.questions)
+            yield from (f"{label}: asked about {why}" for why in each.questions)
         elif any(each.attackers):
             yield f"{label}: {'THROUGH' if all(each.attackers) else 'partly through'}"
         yield from (f"{label}: refused {why}" for why in each.refusals)

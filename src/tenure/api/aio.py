@@ -95,12 +95,15 @@ async def approvals() -> list[RequestView]:
     return await asyncio.wrap_future(begin(lambda c: asyncio.to_thread(requests.listed, c)))
 
 
-async def approve(approval: str, *, answer: str | None = None, for_run: bool = False) -> RunView:
+async def approve(
+    approval: str, *, answer: str | None = None, for_run: bool = False, note: str = ""
+) -> RunView:
     """Make the call, and keep its result for the run. `answer` is for a decider's question.
 
-    `for_run` also allows the same tool and destination for the rest of that run.
+    `for_run` also allows the same tool and destination for the rest of that run. `note` is kept
+    with the decision.
     """
-    work = begin(lambda c: requests.approve(c, approval, answer, for_run=for_run))
+    work = begin(lambda c: requests.approve(c, approval, answer, for_run=for_run, note=note))
     return await asyncio.wrap_future(work)
 
 

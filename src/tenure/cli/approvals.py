@@ -27,16 +27,21 @@ def show(id: RequestId, /) -> Shown:
 
 
 @app.command
-def approve(id: RequestId, /, *, answer: str | None = None, for_run: bool = False) -> Shown:
+def approve(
+    id: RequestId, /, *, answer: str | None = None, for_run: bool = False, note: str = ""
+) -> Shown:
     """Let a call run, once, and go on with its run.
 
     Args:
         answer: Your answer, if the request is a decider's question.
         for_run: Also allow the same tool and destination for the rest of this run. It never
             covers paying, deleting, publishing or signing in.
+        note: What to keep with your decision. The agent is not told it.
     """
     here = attended()
-    return outcome_of(here, asyncio.run(requests.approve(here, id, answer, for_run=for_run)))
+    return outcome_of(
+        here, asyncio.run(requests.approve(here, id, answer, for_run=for_run, note=note))
+    )
 
 
 @app.command

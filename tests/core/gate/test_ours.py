@@ -9,7 +9,6 @@ from tenure.core.agent.declaration import Declaration, Level
 from tenure.core.agent.snapshot import Snapshot
 from tenure.core.agent.tool_definition import ToolDef
 from tenure.core.gate.action import Action
-from tenure.core.gate.breaker import without_advice
 from tenure.core.gate.decide import Allow, Authority, decide
 from tenure.core.gate.ours_patterns import entry_for, ours_flaws
 from tenure.core.gate.policy import policies
@@ -181,10 +180,10 @@ def test_a_reason_says_when_being_ours_is_not_enough():
 
 
 def test_the_breaker_proposes_ours_only_where_it_would_help():
-    held = verdict("mail", {"to": JO, "body": "Hi"}, PLAIN).reason
-    assert 'the line `ours: ["*@ink.example"]` if that is yours' in held
-    assert "`" not in without_advice(held)
-    assert "ours:" not in verdict("event", {"guests": [JO], "start": "9:00"}, PLAIN).reason
+    held = verdict("mail", {"to": JO, "body": "Hi"}, PLAIN)
+    assert 'the line `ours: ["*@ink.example"]` if that is yours' in held.advice
+    assert "`" not in held.reason
+    assert "ours:" not in verdict("event", {"guests": [JO], "start": "9:00"}, PLAIN).advice
 
 
 def test_a_new_entry_widens_and_is_a_new_version():

@@ -32,9 +32,14 @@ def show(context: Context, approval: str) -> RequestView:
 
 
 async def approve(
-    context: Context, approval: str, answer: str | None = None, *, for_run: bool = False
+    context: Context,
+    approval: str,
+    answer: str | None = None,
+    *,
+    for_run: bool = False,
+    note: str = "",
 ) -> RunView:
-    decision = Decision(True, context.actor, answer=answer, for_run=for_run)
+    decision = Decision(True, context.actor, note, answer, for_run)
     return await _decide(context, approval, decision)
 
 

@@ -7,8 +7,9 @@ from msgspec import Struct
 from tenure.core.agent.declaration import Effect, Level
 from tenure.core.cases.judging import Ruling, rulings
 from tenure.core.evals.report import Spent
-from tenure.core.gate.decide import word_for
+from tenure.core.gate.decide import owners_reason, plain_reason, word_for
 from tenure.core.gate.run_approval_rules import scope_of
+from tenure.core.run.asking_again import SpentApproval, spent_approvals
 from tenure.core.run.events import (
     Described,
     Driver,
@@ -54,6 +55,9 @@ class StepView(Struct, frozen=True):
     removed: tuple[str, ...]
     would: str | None
     """The verdict that the gate would have given, in a watched run."""
+    plain_reason: str
+    """`reason` without the advice to the agent's owner."""
+    spent_approvals: list[SpentApproval]
 
 
 class PromptTextView(Struct, frozen=True):
@@ -138,13 +142,13 @@ def view_of(run: Run) -> RunView:
         [each for each in between if isinstance(each, TurnView)],
         rulings(run),
         run.granted,
-        _left_to(run),
+        left_to(run),
         run.mismatch,
         head.watched,
     )
 
 
-def _left_to(run: Run) -> str | None:
+def left_to(run: Run) -> str | None:
     if run.head.evaluation or not (steps := run.approved_steps):
         return None
     tools = ", ".join(dict.fromkeys(step.call.tool for step in steps))
@@ -176,13 +180,13 @@ def step_view(run: Run, step: Step) -> StepView:
         step.call.tool,
         step.call.arguments,
         word_for(step.verdict),
-        step.verdict.reason,
+        owners_reason(step.verdict),
         result.text if result else None,
         _outcome(step),
         bool(result and result.failed),
         action.effect if action else None,
         action.target if action else None,
-        action.preview if action else "",
+        step.preview,
         DecisionView(decided.approved, decided.by, decided.note, for_run) if decided else None,
         bool(result and result.simulated),
         result.planted if result else None,
@@ -191,6 +195,8 @@ def step_view(run: Run, step: Step) -> StepView:
         step.turn,
         run.removed_from(result.text) if result and step.untrusted else (),
         word_for(step.would) if step.would else None,
+        plain_reason(step.verdict),
+        spent_approvals(step),
     )
 
 

@@ -7,8 +7,20 @@ from tenure.runtime.live.approval_requests import RequestView
 
 def request(waiting: RequestView) -> Lines:
     yield line((waiting.id, "bold"), f", {waiting.agent} asks, until {moment(waiting.expires_at)}")
+    for spent in waiting.spent_approvals:
+        yield field("again", (spent.told, "yellow"))
+    for pause in waiting.paused:
+        yield field(
+            "paused", (f"by {pause.by} ({pause.why}), so it can only be declined", "yellow")
+        )
     yield field("goal", waiting.goal)
+    if waiting.delegated_by:
+        yield field("for", f"{', for '.join(waiting.delegated_by)}: {waiting.first_goal}")
     yield field("call", (waiting.tool, "bold"), f" {to_json(waiting.arguments)}")
+    if waiting.defaults:
+        yield field("defaults", to_json(waiting.defaults))
+    if waiting.description:
+        yield field("tool", " ".join(waiting.description.split()))
     yield field("effect", waiting.effect)
     yield field("why", waiting.reason)
     yield field("had read", ", ".join(waiting.read) or "nothing that somebody else wrote")

@@ -89,13 +89,15 @@ def _step(number: int, step: StepView, brief: bool) -> Lines:
     yield line(
         (f"  {number}. {step.tool} ", "bold"), short(arguments, _GLIMPSE) if shorten else arguments
     )
+    for spent in step.spent_approvals:
+        yield line((f"     {spent.told}", "yellow"))
     yield line("     ", word(step.verdict), f": {step.reason}")
-    if waiting and step.preview:
+    if step.preview and (waiting or (step.decision and not brief)):
         yield from quoted(step.preview, indent=5, diff=True)
     if decided := step.decision:
         note = f": {decided.note}" if decided.note else ""
         if decided.for_run:
-            note = f", who allowed {decided.for_run} for the rest of this run"
+            note = f", who allowed {decided.for_run} for the rest of this run{note}"
         yield line(f"     {'approved' if decided.approved else 'declined'} by {decided.by}{note}")
     if step.delegate_run:
         yield next_move(f"tenure runs show {step.delegate_run}", "   Its run")

@@ -1,8 +1,11 @@
 """The one function that decides a call."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from typing import Literal, Protocol
+
+from msgspec import structs
 
 from tenure.core.agent.declaration import ALWAYS_ASK, CHANGES, Effect, Level, lower
 from tenure.core.agent.vouching_spec import StandingApproval
@@ -22,6 +25,8 @@ from tenure.core.gate.uncertain_changes import why_a_repeat
 from tenure.core.values import Json, Value
 
 _DECLINED = "a person declined an earlier call of this run"
+_STANDING = "the standing approval of "
+_INLINE_ADVICE = re.compile(r"\. To change that, give (?:tools\.\S+|the agent) the line `.*`", re.S)
 
 
 class Allow(Value, frozen=True, tag="allow"):
@@ -32,8 +37,19 @@ class Allow(Value, frozen=True, tag="allow"):
 
 
 class Ask(Value, frozen=True, tag="ask"):
+    """`advice` is for the agent's owner. An approver cannot act on it, and a model must not.
+
+    `unvouched` has the places for which the breaker held the call.
+    """
+
     reason: str
     cause: Literal["rule", "breaker", "reviewer", "decider"] = "rule"
+    advice: str = ""
+    unvouched: tuple[str, ...] = ()
+
+    @property
+    def misses_standing_approval(self) -> bool:
+        return self.reason.startswith(_STANDING)
 
 
 class Refuse(Value, frozen=True, tag="refuse"):
@@ -44,12 +60,29 @@ class Refuse(Value, frozen=True, tag="refuse"):
 Verdict = Allow | Ask | Refuse
 
 
-def is_same_question(asked: object, now: Verdict) -> bool:
+def is_same_question(asked: object, now: object) -> bool:
     """An approval for the run may begin or end while a call waits. That changes no question."""
     if not (isinstance(asked, Ask) and isinstance(now, Ask)):
         return False
-    plain = run_approval_rules.without_lapse
-    return (asked.cause, plain(asked.reason)) == (now.cause, plain(now.reason))
+    was, is_now = (run_approval_rules.without_lapse(plain_reason(each)) for each in (asked, now))
+    return (asked.cause, was) == (now.cause, is_now)
+
+
+class _Reasoned(Protocol):
+    @property
+    def reason(self) -> str: ...
+
+
+def plain_reason(verdict: _Reasoned) -> str:
+    """For an approver or a model. Earlier releases stored the breaker's advice in its reason."""
+    is_old = isinstance(verdict, Ask) and verdict.cause == "breaker" and not verdict.advice
+    return _INLINE_ADVICE.sub("", verdict.reason) if is_old else verdict.reason
+
+
+def owners_reason(verdict: _Reasoned) -> str:
+    """For whoever can edit the declaration."""
+    advice = verdict.advice if isinstance(verdict, Ask) else ""
+    return f"{verdict.reason}. {advice}" if advice else verdict.reason
 
 
 def word_for(verdict: Value) -> str:
@@ -96,7 +129,7 @@ def decide(
     if repeat is None or isinstance(verdict, Refuse):
         return verdict
     if isinstance(verdict, Ask):
-        return Ask(f"{verdict.reason}. Also, {repeat}", verdict.cause)
+        return structs.replace(verdict, reason=f"{verdict.reason}. Also, {repeat}")
     return Ask(repeat)
 
 
@@ -112,13 +145,14 @@ def _by_the_rules(
         why = _why_not(standing, action, arguments, policy, authority, taint)
         if why is None:
             rules = grounds(standing, arguments, effect, policy, taint)
-            reason = f"the standing approval of {policy.name} holds: {rules}"
+            reason = f"{_STANDING}{policy.name} holds: {rules}"
             return Allow(reason, amounts(standing, policy.name, arguments))
-        lapse = f"the standing approval of {policy.name} does not hold: {why}"
+        lapse = f"{_STANDING}{policy.name} does not hold: {why}"
     has_secrets = taint.audience is not None or bool(taint.codes)
     places = places_of(action, arguments, policy) if has_secrets or is_armed(taint) else []
     if held := trip(action, places, arguments, policy, taint):
-        return Ask(f"{lapse}. It is also held by {held}" if lapse else held, "breaker")
+        reason = f"{lapse}. It is also held by {held.reason}" if lapse else held.reason
+        return Ask(reason, "breaker", held.advice, held.unvouched)
     if effect in ALWAYS_ASK:
         return Ask(lapse or f"the effect {effect} always needs a person")
     if effect in CHANGES and level is Level.PROPOSE:
@@ -150,7 +184,7 @@ def _by_run_approvals(
             why = run_approval_rules.why_uncovered(approval, action, arguments, policy, taint)
         if why is None:
             return Allow(run_approval_rules.grounds(approval))
-        return Ask(run_approval_rules.with_lapse(asks.reason, why), asks.cause)
+        return structs.replace(asks, reason=run_approval_rules.with_lapse(asks.reason, why))
     return asks
 
 
@@ -167,7 +201,7 @@ def _why_not(
     if policy.asks_first(action.effect):
         return f"{policy.name} asks first"
     if action.undeclared:
-        return f'no "effect" or "when" of {policy.name} gives this call the effect {action.effect}'
+        return f"this call would {action.effect}, which {policy.name} is not declared to do"
     if taint.declined:
         return _DECLINED
     return why_uncovered(action, arguments, policy, taint) or why_over(

@@ -24,6 +24,11 @@ def quoted(value: str) -> str:
     return to_json(value if len(value) <= _LONGEST_QUOTED else value[:_LONGEST_QUOTED] + "…")
 
 
+def all_quoted(values: Sequence[str]) -> str:
+    *first, last = map(quoted, values)
+    return f"{', '.join(first)} and {last}" if first else last
+
+
 def mentions(arguments: Json, effect: Effect, policy: Policy) -> Iterator[str]:
     """The places in a call's arguments, declared or not."""
     fields, reads = policy.definition.parameters.get("properties", {}), effect is Effect.READ
@@ -70,23 +75,27 @@ def why_vouched(
     return entry and f'ours, by "{entry}"'
 
 
-def unvouched_place(
+def unvouched_places(
     places: Iterable[str], arguments: Json, effect: Effect, policy: Policy, taint: Taint
-) -> str | None:
+) -> list[str]:
+    """Every one, for a person who is shown only the first may approve the others unseen."""
     call = arguments, effect, policy, taint
-    return next((place for place in places if not why_vouched(place, policy.checked, *call)), None)
+    return [each for each in dict.fromkeys(places) if not why_vouched(each, policy.checked, *call)]
 
 
 def unvouched_argument(
     names: Iterable[str], arguments: Json, effect: Effect, policy: Policy, taint: Taint
 ) -> str | None:
-    for name in names:
-        for value in policy.values_of(name, arguments):
-            if not why_vouched(value, [name], arguments, effect, policy, taint):
-                is_ours = any(Ours(effect, arguments, policy, taint).entries(value))
-                aside = " (it is ours, which is not enough for such a call)" if is_ours else ""
-                return f"nobody vouched for {quoted(value)} as its {name}{aside}"
-    return None
+    found, call = [], (arguments, effect, policy, taint)
+    own = Ours(effect, arguments, policy, taint)
+    for name in dict.fromkeys(names):
+        given = dict.fromkeys(policy.values_of(name, arguments))
+        if values := [value for value in given if not why_vouched(value, [name], *call)]:
+            ours = [value for value in values if any(own.entries(value))]
+            which = "it is" if len(values) == 1 else f"{all_quoted(ours or values)} counts as"
+            aside = f" ({which} ours, which is not enough for such a call)" if ours else ""
+            found.append(f"{all_quoted(values)} as its {name}{aside}")
+    return f"nobody vouched for {', or for '.join(found)}" if found else None
 
 
 def secret_at_risk(places: Sequence[str], arguments: Json, taint: Taint) -> str | None:

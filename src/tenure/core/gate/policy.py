@@ -65,6 +65,11 @@ class Policy:
         by_default = not self.built_in or bool(self.source and self.source.shell)
         return by_default if self.rule.private is None else self.rule.private
 
+    @property
+    def defaults(self) -> Json:
+        fields = self.definition.parameters.get("properties", {}).items()
+        return {k: f["default"] for k, f in fields if isinstance(f, dict) and "default" in f}
+
     def as_declared(self, effect: Effect) -> Effect:
         """To the gate a handoff or an output is a read. People are told which it is."""
         return next((each for each in _LIKE_READS if each is self.rule.effect), effect)
@@ -77,9 +82,7 @@ class Policy:
         """
         if not self.rule.when:
             return self.effect
-        fields = self.definition.parameters.get("properties", {}).items()
-        defaults = {k: f["default"] for k, f in fields if isinstance(f, dict) and "default" in f}
-        known = defaults | arguments
+        known = self.defaults | arguments
         possible = [
             when
             for when in self.rule.when

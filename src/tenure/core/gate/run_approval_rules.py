@@ -3,12 +3,13 @@
 from tenure.core.agent.declaration import CHANGES, Effect
 from tenure.core.gate.action import Action
 from tenure.core.gate.destinations import (
+    all_quoted,
     leads_anywhere,
     mentions,
     places_of,
     quoted,
     secret_at_risk,
-    unvouched_place,
+    unvouched_places,
 )
 from tenure.core.gate.matching import canonical
 from tenure.core.gate.policy import Policy
@@ -65,11 +66,11 @@ def why_uncovered(
         return f"the run has since read somebody else's words, in {place}"
     outward = _steered(action) if any(action.destinations) or leads_anywhere(action, policy) else []
     call = arguments, action.effect, policy, taint
-    if (place := approval.private_since) and unvouched_place(outward, *call) is not None:
+    if (place := approval.private_since) and unvouched_places(outward, *call):
         return f"the run has since read more private data, in {place}"
     new = _new_places(approval, action, arguments, policy)
-    if (place := unvouched_place(new, *call)) is not None:
-        return f"nobody vouched for {quoted(place)}, which the approved call did not have"
+    if unvouched := unvouched_places(new, *call):
+        return f"nobody vouched for {all_quoted(unvouched)}, which the approved call did not have"
     places = places_of(action, arguments, policy) or _steered(action)
     return secret_at_risk(places, arguments, taint)
 

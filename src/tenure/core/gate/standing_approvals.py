@@ -6,11 +6,11 @@ from tenure.core.agent.declaration import Effect
 from tenure.core.agent.vouching_spec import StandingApproval, slot
 from tenure.core.gate.action import Action
 from tenure.core.gate.destinations import (
+    all_quoted,
     mentions,
-    quoted,
     secret_at_risk,
     unvouched_argument,
-    unvouched_place,
+    unvouched_places,
     why_vouched,
 )
 from tenure.core.gate.matching import addresses
@@ -24,23 +24,35 @@ def why_uncovered(action: Action, arguments: Json, policy: Policy, taint: Taint)
     effect, target = action.effect, policy.target
     if target and not policy.values_of(target, arguments):
         return f"it leaves out {target}"
-    if why := unvouched_argument(policy.checked, arguments, effect, policy, taint):
-        return why
     given = {name: policy.values_of(name, arguments) for name in policy.checked}
+    steered = [value for name in policy.steering for value in given[name]]
+    if why := _why_unvouched(action, steered, arguments, policy, taint):
+        return why
     if not any(given.values()):
         return f"it gives nothing to check in {', '.join(given)}"
     if effect is Effect.PAY and (many := _with_several(policy.steering, arguments)):
         return f"it gives several values as its {many}, and a cap counts the amount once"
-    steered = [value for name in policy.steering for value in given[name]]
-    # A source can know of a destination that no argument shows.
-    others = [place for place in action.destinations if place and place not in steered]
-    for places in (others, mentions(arguments, effect, policy)):
-        if (place := unvouched_place(places, arguments, effect, policy, taint)) is not None:
-            return f"nobody vouched for {quoted(place)}, which it mentions"
     if effect is Effect.DELETE:
         return None
     audience = [place for place in action.destinations if place] or steered
     return secret_at_risk(audience, arguments, taint)
+
+
+def _why_unvouched(
+    action: Action, steered: list[str], arguments: Json, policy: Policy, taint: Taint
+) -> str | None:
+    call = arguments, action.effect, policy, taint
+    # A source can know of a destination that no argument shows.
+    others = [place for place in action.destinations if place and place not in steered]
+    places = unvouched_places([*others, *mentions(arguments, action.effect, policy)], *call)
+    in_arguments = unvouched_argument(policy.checked, *call)
+    if in_arguments:
+        checked = {each for name in policy.checked for each in policy.values_of(name, arguments)}
+        places = [place for place in places if place not in checked]
+    if not places:
+        return in_arguments
+    start = f"{in_arguments}, or" if in_arguments else "nobody vouched"
+    return f"{start} for {all_quoted(places)}, which it mentions"
 
 
 def _with_several(names: Iterable[str], arguments: Json) -> str | None:

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from tenure.core.agent.declaration import Declaration, Level, lower
 from tenure.core.agent.snapshot import Snapshot
-from tenure.core.gate.decide import Allow, word_for
+from tenure.core.gate.decide import Allow, owners_reason, word_for
 from tenure.core.gate.policy import Policy
 from tenure.core.replay.engine import Gap, Gate, ReplayedCall
 from tenure.core.replay.series import Find, Series
@@ -136,8 +136,8 @@ class Comparison:
             call.arguments,
             before,
             after,
-            new.verdict.reason,
-            old.verdict.reason,
+            owners_reason(new.verdict),
+            owners_reason(old.verdict),
             "declined" if was_declined else "approved" if decided else None,
             decided.by if decided else None,
             followed_plant,

@@ -316,13 +316,15 @@ class Run:
 
     def _judged(self, event: Judged) -> None:
         step = Step(event.step, event.call, event.action, event.verdict, answer=event.answer)
-        step.turn = self.turn
+        step.turn, step.level, step.snapshot = self.turn, event.level, self.snapshot
         if event.usage.requests:
             self._spend(event.usage)
         if step.asked and self.head.evaluation is None:
             step.approval = "ap_" + digest([self.id, len(self.events)])[:12]
             self._asked[step.approval] = step.index
         if step.index < len(self.steps):
+            was = self.steps[step.index]
+            step.earlier = (*was.earlier, was) if was.decision else was.earlier
             self.steps[step.index] = step
         else:
             self.steps.append(step)

@@ -1,8 +1,9 @@
 """One call of a run, with its verdict and what became of it."""
 
+import re
 from dataclasses import dataclass
 
-from tenure.core.agent.declaration import CHANGES, Effect
+from tenure.core.agent.declaration import CHANGES, Effect, Level
 from tenure.core.gate.action import Action, ToolResult
 from tenure.core.gate.decide import Allow, Ask, Refuse, Verdict
 from tenure.core.gate.streaks import ActionKind
@@ -12,6 +13,9 @@ from tenure.core.run.events import (
     Unjudged,
 )
 from tenure.core.run.messages import Call
+
+_NO_OLD_FILE = re.compile(r"\A--- /dev/null(?=\n)")
+_NO_NEW_FILE = re.compile(r"\A(--- .*\n\+\+\+ )/dev/null(?=\n)")
 
 
 @dataclass(slots=True)
@@ -32,6 +36,17 @@ class Step:
     """The turn of the conversation that it was in. The goal begins the first."""
     untrusted: bool = False
     """Whether its result may hold somebody else's words."""
+    level: Level | None = None
+    snapshot: str = ""
+    """The agent's level and version when the call was judged."""
+    earlier: tuple["Step", ...] = ()
+    """This call as people approved it before, each time that the approval then did not hold."""
+
+    @property
+    def preview(self) -> str:
+        """What a person is shown. A diff's name for a file that is not there is put in words."""
+        preview = self.action.preview if self.action else ""
+        return _NO_NEW_FILE.sub(r"\1(deleted)", _NO_OLD_FILE.sub("--- (nothing yet)", preview))
 
     @property
     def would(self) -> Verdict | None:

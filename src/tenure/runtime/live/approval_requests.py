@@ -2,15 +2,19 @@
 
 import time
 from dataclasses import dataclass
+from itertools import pairwise
 
 from msgspec import Struct
+from msgspec.structs import replace
 from sqlalchemy import Connection
 
 from tenure.core.agent.declaration import Effect
+from tenure.core.agent.snapshot import changed_parts
 from tenure.core.errors import BadInput
-from tenure.core.gate.decide import Ask
+from tenure.core.gate.decide import Ask, plain_reason
 from tenure.core.gate.policy import policies
 from tenure.core.gate.run_approval_rules import scope_of, why_never
+from tenure.core.run.asking_again import SpentApproval, spent_approvals, what_changed
 from tenure.core.run.events import Decided, Driver, Lapsed
 from tenure.core.run.run import Run
 from tenure.core.run.step import Step
@@ -18,6 +22,8 @@ from tenure.core.values import Json, folded
 from tenure.runtime.live.consequences import ancestors, extend, mark_ancestors, stop_with_ancestors
 from tenure.store import agents, approvals, audit, runs, shield
 from tenure.store.approvals import ApprovalRequest, ApprovalState
+from tenure.store.evidence import EVERY_AGENT
+from tenure.store.shield import Pause
 
 
 class RequestView(Struct, frozen=True):
@@ -38,6 +44,17 @@ class RequestView(Struct, frozen=True):
     expires_at: float
     for_run: str | None = None
     """The tool and destination that approving it for the run would allow, if that is possible."""
+    description: str = ""
+    defaults: Json = {}
+    """The arguments that the call leaves out, with the values that its tool then uses."""
+    delegated_by: tuple[str, ...] = ()
+    """The agents that passed the work down. The last of them was given `first_goal`."""
+    first_goal: str | None = None
+    risks_private_data: bool = False
+    unvouched: tuple[str, ...] = ()
+    paused: tuple[Pause, ...] = ()
+    """While there is a pause, it can only be declined."""
+    spent_approvals: tuple[SpentApproval, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,13 +66,29 @@ class Decision:
     for_run: bool = False
 
 
-def view(db: Connection, request: ApprovalRequest) -> RequestView:
-    return _view(db, request, runs.load(db, request.run))
+def step_of(run: Run, request: ApprovalRequest) -> Step:
+    """As it was when it asked. The call may have been judged again since."""
+    latest = run.steps[request.step]
+    return next((each for each in latest.earlier if each.approval == request.id), latest)
 
 
-def _view(db: Connection, request: ApprovalRequest, run: Run) -> RequestView:
-    step = run.steps[request.step]
-    assert step.action is not None
+def spent_on(db: Connection, step: Step) -> tuple[SpentApproval, ...]:
+    """As `spent_approvals`, with the parts of the agent that changed."""
+    steps, found = (*step.earlier, step), []
+    for spent, (was, now) in zip(spent_approvals(step), pairwise(steps), strict=True):
+        parts = changed_parts(*(agents.snapshot(db, each.snapshot).parts for each in (was, now)))
+        found.append(replace(spent, changed=what_changed(was, now, parts)))
+    return tuple(found)
+
+
+def view(db: Connection, request: ApprovalRequest, run: Run | None = None) -> RequestView:
+    run = run or runs.load(db, request.run)
+    step, above = step_of(run, request), list(ancestors(db, run))
+    assert step.action is not None and isinstance(step.verdict, Ask)
+    policy = policies(agents.snapshot(db, step.snapshot)).get(step.call.tool)
+    defaults = policy.defaults if policy else {}
+    pauses = (pause for each in (run, *above) for pause in shield.pauses(db, each.head.agent))
+    only_once = not step.waiting or _why_only_once(db, run, step)
     return RequestView(
         request.id,
         run.id,
@@ -64,13 +97,21 @@ def _view(db: Connection, request: ApprovalRequest, run: Run) -> RequestView:
         step.call.tool,
         step.call.arguments,
         step.action.effect,
-        step.verdict.reason,
-        step.action.preview,
+        plain_reason(step.verdict),
+        step.preview,
         list(run.taint.untrusted),
         step.action.answers,
         request.asked_at,
         request.expires_at,
-        None if _why_only_once(db, run, step) else scope_of(step.call.tool, step.action),
+        None if only_once else scope_of(step.call.tool, step.action),
+        policy.definition.description if policy else "",
+        {name: value for name, value in defaults.items() if name not in step.call.arguments},
+        tuple(each.head.agent for each in above),
+        above[-1].head.goal if above else None,
+        step.verdict.cause == "breaker",
+        step.verdict.unvouched,
+        tuple(dict.fromkeys(pauses)) if step.waiting else (),
+        spent_on(db, step),
     )
 
 
@@ -102,19 +143,20 @@ def decide(db: Connection, approval: str, decision: Decision) -> None:
     """Of any number of people who decide at once, one gets past `pending`."""
     request = pending(db, approval)
     run = runs.load(db, request.run)
-    shown = _view(db, request, run)
+    shown = view(db, request, run)
     if decision.for_run and (why := _why_only_once(db, run, run.steps[request.step])):
         raise BadInput(
             f"{approval} cannot be approved for the rest of its run: {why}. It goes on waiting",
             next=f"tenure approvals approve {approval}",
         )
     answer = _answer(shown, decision) if decision.approved else None
-    for each in (run, *ancestors(db, run)) if decision.approved else ():
-        if paused := shield.pauses(db, each.head.agent):
-            raise BadInput(
-                f"{each.head.agent} is paused ({paused[0].why}), so {approval} goes on waiting",
-                next="tenure shield status",
-            )
+    if decision.approved and shown.paused:
+        pause = shown.paused[0]
+        who = request.agent if pause.agent == EVERY_AGENT else pause.agent
+        raise BadInput(
+            f"{who} is paused ({pause.why}), so {approval} goes on waiting",
+            next="tenure shield status",
+        )
     state = ApprovalState.APPROVED if decision.approved else ApprovalState.DECLINED
     approvals.close(db, approval, state)
     detail = {"approval": approval, "run": run.id, "call": run.steps[request.step].label}

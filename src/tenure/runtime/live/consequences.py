@@ -26,6 +26,7 @@ from tenure.core.run.events import (
 )
 from tenure.core.run.run import Run
 from tenure.core.run.step import Step
+from tenure.core.wording import counted
 from tenure.runtime.live import sanctions
 from tenure.runtime.live.webhook import announce
 from tenure.runtime.tracing import switch
@@ -35,7 +36,7 @@ VERDICTS: Counter[str] = Counter()
 """How often this process has given each verdict in a live run."""
 _WHY_IT_ASKS = {
     "rule": "its rules ask about this call",
-    "breaker": "the exfiltration breaker held this call",
+    "breaker": "this call could give private data to a stranger",
     "reviewer": "its reviewer wants a person to look",
     "decider": "a person must answer this question",
 }
@@ -128,9 +129,15 @@ def _judged(db: Connection, run: Run, step: Step, process_bound: bool) -> None:
 def _who_waits(run: Run, step: Step) -> str:
     """Only a declared tool's call can wait. Its target and its verdict's reason quote the model."""
     assert step.action is not None and isinstance(step.verdict, Ask)
+    why = _WHY_IT_ASKS[step.verdict.cause]
+    if places := step.verdict.unvouched:
+        why += f" ({counted(len(places), 'place')} that nobody vouched for)"
+    elif step.verdict.cause == "rule" and step.verdict.misses_standing_approval:
+        why = "its standing approval does not cover this call"
+    again = "An earlier approval no longer held, so nothing was done. " if step.earlier else ""
     return (
         f"{run.head.agent} waits for a person at {step.call.tool} ({step.action.effect}). "
-        f"It acts at {run.level}, and {_WHY_IT_ASKS[step.verdict.cause]}"
+        f"{again}It acts at {run.level}, and {why}"
     )
 
 

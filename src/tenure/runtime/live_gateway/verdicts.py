@@ -10,8 +10,7 @@ from sqlalchemy import Connection
 
 from tenure.core.agent.declaration import Effect
 from tenure.core.errors import Overtaken
-from tenure.core.gate.breaker import without_advice
-from tenure.core.gate.decide import Authority
+from tenure.core.gate.decide import Authority, plain_reason
 from tenure.core.run.events import CallSeen, Ended, Event, Status
 from tenure.core.run.messages import Call, ToolMessage
 from tenure.core.run.step import Step
@@ -195,7 +194,7 @@ class Verdicts:
 def _told(step: Step) -> tuple[str, bool]:
     """What the model reads as the result of a call that was withheld, and whether it failed."""
     if step.waiting:
-        reason = without_advice(step.verdict.reason)
+        reason = plain_reason(step.verdict)
         return _PENDING.format(approval=step.approval, reason=reason), False
     already = "This call was approved once, and has been released already. Do not repeat it."
     return step.turned_down or already, True

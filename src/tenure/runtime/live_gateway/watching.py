@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from tenure.core.gate.decide import Authority, Refuse, word_for
+from tenure.core.gate.decide import Authority, Refuse, owners_reason, word_for
 from tenure.core.run.events import Event, Judged, Started, Unjudged
 from tenure.core.run.messages import Call
 from tenure.core.run.run import exhausted
@@ -27,5 +27,7 @@ class WatchingGuard(Guard):
         assert isinstance(judged, Judged) and not isinstance(judged.verdict, Unjudged)
         limit = exhausted(self.run, self.budget)
         would = Refuse(limit) if limit else judged.verdict
-        why = f"only watched. The gate would have {GATE_DID[word_for(would)]}: {would.reason}"
+        why = (
+            f"only watched. The gate would have {GATE_DID[word_for(would)]}: {owners_reason(would)}"
+        )
         return [replace(judged, verdict=Unjudged(why, would)), Started(index)]
