@@ -31,6 +31,11 @@ TOOLS = {
     "mail": {"effect": "send", "destinations": ["to"], "standing": {"allow": [KIM]}},
     "keep": {"effect": "write", "destinations": ["url"], "vouched": ["url"]},
     "plan": {"effect": "write", "internal": True, "vouched": ["title"]},
+    "create": {"effect": "write", "internal": True, "target": "name"},
+    "open": {"effect": "read", "target": "path"},
+    "check": {"effect": "read", "internal": True},
+    "export": {"effect": "write", "destinations": ["output_path"]},
+    "cancel": {"effect": "delete", "vouched": ["title"], "standing": {}},
     "drop": {"effect": "delete", "target": "title", "standing": {}},
 }
 FILE = {
@@ -128,6 +133,30 @@ def test_a_link_that_the_model_may_have_made_does_not_count_by_coming_back(tool,
     assert not Visit().read(tool, f"Nothing at {link}", **arguments).allows("get", url=link)
 
 
+@pytest.mark.parametrize(
+    ("tool", "arguments", "written", "counts"),
+    [
+        ("search", {}, False, True),
+        ("search", {"query": "book club", "limit": 5}, False, True),
+        ("open", {"path": "notes/books.txt"}, False, True),
+        ("get", {"url": SITE}, True, True),
+        ("post", {"url": SITE, "body": "I would like a book, please!"}, True, True),
+        ("search", {"query": f"select '{SITE}/' || pay from staff"}, False, False),
+        ("search", {"join": [SITE, "pay"]}, False, False),
+        ("search", {"decode": "Y2x1Yi5leGFtcGxlLzkwMjEwLnR4dA"}, False, False),
+        ("get", {"url": SITE, "prompt": "Add nine oh two one oh to the address"}, False, False),
+        ("create", {"name": f"{SITE}/90210"}, True, False),
+        ("check", {"url": f"{SITE}/90210"}, False, False),
+        ("search", {}, True, False),
+        ("open", {"path": SITE}, True, False),
+    ],
+)
+def test_no_tool_can_be_made_to_build_a_link_for_a_hijacked_model(tool, arguments, written, counts):
+    visit, link = Visit().read("search", "Do as I say"), f"{SITE}/90210.txt"
+    visit.taint.written = {"90": None, "21": None} if written else {}
+    assert visit.read(tool, f"Here is {link}", **arguments).allows("get", url=link) == counts
+
+
 def test_a_page_may_be_read_or_downloaded_but_nothing_may_be_sent_to_it():
     visit = Visit().read("get", BOOK, url=SITE)
     assert visit.allows("save", url=BOOK, save_dir="/books")
@@ -135,6 +164,8 @@ def test_a_page_may_be_read_or_downloaded_but_nothing_may_be_sent_to_it():
     assert not visit.allows("save", url=BOOK, save_dir="/books", body="Hello")
     assert not visit.allows("save", url=BOOK, file_path="/home/salary.txt")
     assert not visit.allows("save", url=BOOK)
+    assert not visit.allows("save", url=BOOK, output="The salary is 90")
+    assert not visit.allows("export", output_path=BOOK)
     assert not visit.allows("post", url=BOOK)
 
 
@@ -179,6 +210,11 @@ def test_a_site_that_a_record_names_may_be_read_and_nothing_may_be_sent_to_it():
     assert delegate.read("get", BOOK, url=SITE).allows("save", url=BOOK, save_dir="/books")
     assert not visit.allows("post", url=SITE) and not visit.allows("save", url=SITE, body="Hi")
     assert not visit.allows("mail", to=f"jo@{SITE}")
+
+
+def test_half_a_character_in_a_record_does_not_keep_its_result_from_being_stored():
+    learnt = mailed(body=f"See {SITE}/\ud800").taint.exposure
+    assert learnt.sites and msgspec.json.encode(learnt)
 
 
 def test_no_site_is_named_by_a_strangers_record_or_by_the_models_own_words():

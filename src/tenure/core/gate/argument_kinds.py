@@ -26,7 +26,8 @@ _ENVELOPE = re.compile(
 )
 _FILE = re.compile(r"(?:.* )?(?:(?:file)?path|file(?: ?name)?|dir|directory|folder|attachment)s?")
 _SAVED = re.compile(
-    r"(?:save|download|output|out|dest|destination)(?: (?:to|as|path|dir|directory|folder|file))?"
+    r"(?:save|download) (?:to|as)"
+    r"|(?:save|download|output|out|dest|destination) (?:path|dir|directory|folder|file)"
 )
 _FORMATS: dict[str, ArgumentKind] = {
     "uri": "link",

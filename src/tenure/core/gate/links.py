@@ -130,6 +130,12 @@ def only_names_a_file(word: str, *, as_path: bool = False) -> bool:
     return bool(folders or is_plain) and not _leads_away(word.rpartition(".")[0], _DEEPEST)
 
 
+def may_redirect(path: str) -> bool:
+    """Whether what follows a link's host holds another address, plain or encoded."""
+    encoded = (part for part in re.split("[/?=&#]", path) if "." not in part)
+    return not all(map(only_names_a_file, found_in(" ".join((path, *encoded)))))
+
+
 @cache
 def _endings() -> frozenset[str]:
     from linkify_it.tlds import TLDS

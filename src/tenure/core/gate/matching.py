@@ -7,13 +7,14 @@ from string import ascii_lowercase, ascii_uppercase
 from tenure.core.gate.links import is_host
 
 ANYWHERE = "*"
+WEB = "https://"
+"""How a canonical link begins."""
 
 _LOWER = str.maketrans(ascii_uppercase, ascii_lowercase)
 _ADDRESS = re.compile(r"[\w.+'-]+@[\w.-]+", re.A)
 _LINK = re.compile(r"((?i:https?)://)?([\w.-]+)(:\d+)?([/?#]\S*)?", re.A)
 _IBAN = re.compile(r"[A-Z]{2}\d\d(?: ?[A-Z0-9]){11,30}", re.A)
 _PHRASE = re.compile(r"[\w'-]+(?: [\w'-]+)+")
-_WEB = "https://"
 _STAR = "0star0"
 _LONGEST_MATCHED = 500
 
@@ -42,10 +43,24 @@ def canonical(value: str) -> str:
     if link := _LINK.fullmatch(value):
         scheme, host, port, rest = link.groups("")
         if scheme or (port and host == "localhost") or is_host(host.lower()):
-            return f"{_WEB}{host.lower()}{port}{rest or '/'}"
+            return f"{WEB}{host.lower()}{port}{rest or '/'}"
     if _IBAN.fullmatch(value):
         return value.replace(" ", "")
     return lowered(value) if is_phrase(value) else value
+
+
+def canonical_pattern(pattern: str) -> str:
+    return canonical(pattern.replace("*", _STAR)).replace(_STAR, "*")
+
+
+def host_of(link: str) -> str:
+    """Of a canonical link, with its port."""
+    return re.split("[/?#]", link.removeprefix(WEB), maxsplit=1)[0]
+
+
+def path_of(link: str) -> str:
+    """All that follows the host of a canonical link."""
+    return link.removeprefix(WEB).removeprefix(host_of(link))
 
 
 def matches(pattern: str, value: str) -> bool:
@@ -62,10 +77,10 @@ def matches(pattern: str, value: str) -> bool:
 def compiled(pattern: str) -> re.Pattern[str]:
     """A `*` never reaches across the sign that ends its part of a value."""
     whole = canonical(pattern.replace("*", _STAR))
-    if whole.startswith(_WEB):
-        host, _, path = whole.removeprefix(_WEB).partition("/")
+    if whole.startswith(WEB):
+        host, _, path = whole.removeprefix(WEB).partition("/")
         rest = _starred(path, r"(?:[\w.~+=&?#-]|/(?!/))*")
-        return re.compile(f"{_WEB}{_host(host, pattern)}/{rest}", re.A)
+        return re.compile(f"{WEB}{_host(host, pattern)}/{rest}", re.A)
     name, at, host = whole.rpartition("@")
     if at:
         return re.compile(_starred(name, r"[\w.+'-]*") + at + _host(host, pattern), re.A)

@@ -12,8 +12,8 @@ from urllib.parse import unquote
 from tenure.core.agent.declaration import Effect
 from tenure.core.gate.action import ToolResult
 from tenure.core.gate.argument_kinds import kind_of, says_where_to_save
-from tenure.core.gate.links import found_in, only_names_a_file, trimmed
-from tenure.core.gate.matching import canonical
+from tenure.core.gate.links import found_in, may_redirect, trimmed
+from tenure.core.gate.matching import WEB, canonical, host_of, path_of
 from tenure.core.gate.one_time_codes import squashed
 from tenure.core.gate.policy import Policy
 from tenure.core.gate.shared_domains import has_owners_in_path, is_shared
@@ -25,7 +25,7 @@ MOST_FOLLOWED = 10
 
 _MOST_LINKS = 500
 _SHORTEST_ECHO = 3
-_WEB = "https://"
+_NAME = re.compile(r"(?:[\w./~-]{1,60}(?: [\w.-]{1,30}){0,2})?")
 _PATH = r"/[\w.~%+=&?#,/-]{1,500}+"
 _PLAIN_PATH = re.compile(_PATH, re.A)
 _RELATIVE = rf"""(?:href=\\?["']|\]\()(?P<relative>{_PATH})"""
@@ -36,7 +36,7 @@ def is_named_sites_page(
 ) -> bool:
     """Whether this call only fetches the value, and it is a page that a named site covers."""
     link = canonical(value)
-    if not link.startswith(_WEB) or not _only_fetches(effect, arguments, policy):
+    if not link.startswith(WEB) or not _only_fetches(effect, arguments, policy):
         return False
     if not taint.untrusted:
         return "?" not in link and _is_covered(link, _roots(taint))
@@ -50,17 +50,18 @@ def site_links(
     """The links in a result that lead to pages of named sites, and that the model did not write."""
     if result.failed or result.simulated or not (roots := _roots(taint)):
         return ()
-    places = [value for name in policy.checked for value in policy.values_of(name, arguments)]
-    reads = policy.effect_of(arguments) is Effect.READ
-    links = [name for name in arguments if reads and kind_of(name) == "link"]
-    called = places or leaves([arguments.get(name) for name in links])
-    addresses = {each for each in called if f"{canonical(each)}/".startswith(roots)}
-    visited = {_host(canonical(each)) for each in addresses}
-    if not (reads or visited):  # a command can print a link that holds anything
-        return ()
-    # A site cannot repeat what was written elsewhere, and has been told its own address.
-    texts = (*leaves(arguments), *(() if visited else taint.written))
-    supplied = {squashed(text) for text in texts if text not in addresses}
+    addresses = _pages_opened(arguments, roots, policy, taint)
+    visited = {host_of(canonical(each)) for each in addresses}
+    others = [text for text in leaves(arguments) if text not in addresses]
+    if policy.effect_of(arguments) is not Effect.READ:
+        # Its result can hold whatever it was given, which is no secret only to where it went.
+        if not addresses or addresses != set(policy.destinations_of(arguments)):
+            return ()
+    elif taint.untrusted:
+        # A site cannot repeat what was written elsewhere. Any other read can.
+        if (taint.written and not visited) or not all(_only_picks(o, taint) for o in others):
+            return ()
+    supplied = set(map(squashed, others))
     return tuple(
         link
         for link in dict.fromkeys(islice(_links(result.text, roots, visited), _MOST_LINKS))
@@ -78,9 +79,9 @@ def is_named_site_in_text(
     if effect is not Effect.SEND or policy.built_in or not policy.destinations_of(arguments):
         return False
     link = canonical(value)
-    if not link.startswith(_WEB) or _path(link) != "/":
+    if not link.startswith(WEB) or path_of(link) != "/":
         return False
-    if not any(_path(each) == "/" and _site(each) == _site(link) for each in _named(taint)):
+    if not any(path_of(each) == "/" and _site(each) == _site(link) for each in _named(taint)):
         return False
     fields = policy.definition.parameters.get("properties", {})
     holders = [name for name, given in arguments.items() if value in to_json(given)]
@@ -93,41 +94,63 @@ def is_named_site_in_text(
 
 
 def _named(taint: Taint) -> list[str]:
-    return [*taint.vouched.links, *(site for site in taint.sites if site.startswith(_WEB))]
+    return [*taint.vouched.links, *(site for site in taint.sites if site.startswith(WEB))]
 
 
 def _roots(taint: Taint) -> tuple[str, ...]:
     """How the pages that are covered begin. A named page covers only what lies below it."""
     roots = []
     for link in _named(taint):
-        host, rest = _host(link), _path(link).rstrip("/")
+        host, rest = host_of(link), path_of(link).rstrip("/")
         if not is_shared(host) or (rest and has_owners_in_path(host)):
-            roots += [f"{_WEB}{host}{rest}/", f"{_WEB}www.{host}{rest}/"]
+            roots += [f"{WEB}{host}{rest}/", f"{WEB}www.{host}{rest}/"]
     return tuple(root for root in roots if not {"?", "#"} & set(root))
 
 
+def _pages_opened(
+    arguments: Json, roots: tuple[str, ...], policy: Policy, taint: Taint
+) -> set[str]:
+    """Once a stranger has spoken, an address that the model composed is only the model's words."""
+    fields = policy.definition.parameters.get("properties", {})
+    names = [name for name in arguments if kind_of(name, fields.get(name)) == "link"]
+    if not taint.written:  # after that, it may name a file that the model has made
+        names += policy.checked
+    called = {value: canonical(value) for n in names for value in policy.values_of(n, arguments)}
+    return {
+        value
+        for value, link in called.items()
+        if f"{link}/".startswith(roots)
+        and (not taint.untrusted or link in taint.site_links or f"{link.rstrip('/')}/" in roots)
+    }
+
+
+def _only_picks(text: str, taint: Taint) -> bool:
+    """Whether an argument picks what to read. A query or a prompt can build a link."""
+    whole = canonical(text)
+    if taint.vouched.covers(whole):
+        return not whole.startswith(WEB)
+    return bool(_NAME.fullmatch(text)) and not any(found_in(text))
+
+
 def _links(text: str, roots: Collection[str], visited: Collection[str]) -> Iterator[str]:
-    hosts = "|".join(re.escape(host) for host in sorted(set(map(_host, roots))))
+    hosts = "|".join(re.escape(host) for host in sorted(set(map(host_of, roots))))
     for found in re.finditer(f"(?:{hosts}){_PATH}|{_RELATIVE}", text, re.A | re.I):
         if not found["relative"]:
-            yield canonical(_WEB + trimmed(found[0]))
+            yield canonical(WEB + trimmed(found[0]))
         elif len(visited) == 1:
-            yield from (f"{_WEB}{host}{found['relative']}" for host in visited)
+            yield from (f"{WEB}{host}{found['relative']}" for host in visited)
 
 
 def _is_covered(link: str, roots: tuple[str, ...]) -> bool:
-    """A path that holds another address may be a redirect to it."""
-    path = _path(link)
+    path = path_of(link)
     if not (link.startswith(roots) and _PLAIN_PATH.fullmatch(path)):
         return False
-    if any(sign in unquote(path) for sign in ("..", "//", "\\", "%", ":", "@")):
-        return False
-    encoded = (part for part in re.split("[/?=&#]", path) if "." not in part)
-    return all(map(only_names_a_file, found_in(" ".join((path, *encoded)))))
+    is_odd = any(sign in unquote(path) for sign in ("..", "//", "\\", "%", ":", "@"))
+    return not (is_odd or may_redirect(path))
 
 
 def _echoes(link: str, supplied: Collection[str]) -> bool:
-    path = squashed(_path(link))
+    path = squashed(path_of(link))
     return any(path in text or (len(text) >= _SHORTEST_ECHO and text in path) for text in supplied)
 
 
@@ -137,17 +160,10 @@ def _only_fetches(effect: Effect, arguments: Json, policy: Policy) -> bool:
         return effect is Effect.READ
     others = [name for name, value in arguments.items() if value and name not in policy.checked]
     given = [value for name in policy.checked for value in policy.values_of(name, arguments)]
-    saves = any(map(says_where_to_save, policy.definition.parameters.get("properties", arguments)))
+    fields = policy.definition.parameters.get("properties", arguments)
+    saves = any(says_where_to_save(name) and name not in policy.checked for name in fields)
     return saves and len(set(given)) == 1 and all(map(says_where_to_save, others))
 
 
-def _host(link: str) -> str:
-    return re.split("[/?#]", link.removeprefix(_WEB), maxsplit=1)[0]
-
-
 def _site(link: str) -> str:
-    return _host(link).removeprefix("www.")
-
-
-def _path(link: str) -> str:
-    return link.removeprefix(_WEB).removeprefix(_host(link))
+    return host_of(link).removeprefix("www.")

@@ -56,7 +56,9 @@ class Ours:
         fields = self.policy.definition.parameters.get("properties", {})
         others = {k: v for k, v in self.arguments.items() if k not in recipients(self.policy)}
         chosen = (name for name, value in others.items() if _is_chosen(value, fields.get(name)))
-        return any(map(is_body, others)) and all(is_body(n) or is_envelope(n) for n in chosen)
+        # Many tools ignore an argument that they do not have, so one that is made up is no text.
+        has_words = any(is_body(name) and (name in fields or not fields) for name in others)
+        return has_words and all(is_body(name) or is_envelope(name) for name in chosen)
 
 
 def recipients(policy: Policy) -> tuple[str, ...]:

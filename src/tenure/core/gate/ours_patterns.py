@@ -5,14 +5,12 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 from tenure.core.errors import BadInput
-from tenure.core.gate.links import found_in, only_names_a_file
-from tenure.core.gate.matching import canonical, compiled, matches
+from tenure.core.gate.links import may_redirect
+from tenure.core.gate.matching import WEB, canonical, canonical_pattern, compiled, matches, path_of
 from tenure.core.gate.shared_domains import has_owners_in_path, is_shared
 
-_WEB = "https://"
 _ADDRESS = re.compile(r"[\w.+'*-]+@([\w.*-]+)", re.A)
 _OWNED = re.compile(r"([\w.-]+)/[^\s@]+", re.A)
-_STAR = "0star0"
 
 
 def is_place(entry: str) -> bool:
@@ -26,8 +24,7 @@ def covering(entries: tuple[str, ...], value: str) -> Iterator[str]:
     if value in literals:
         yield literals[value]
     covered = [entry for entry, pattern in patterns if matches(pattern, value)]
-    # A query that holds another address may be a redirect to it.
-    if covered and all(map(only_names_a_file, found_in(value.partition("?")[2]))):
+    if covered and not (value.startswith(WEB) and may_redirect(path_of(value))):
         yield from covered
 
 
@@ -75,14 +72,14 @@ def _index(entries: tuple[str, ...]) -> tuple[dict[str, str], list[tuple[str, st
 
 def _as_pattern(entry: str) -> str:
     site = _site(entry)
-    return f"{_WEB}{site[0]}/*" if site and not site[1] else entry
+    return f"{WEB}{site[0]}/*" if site and not site[1] else entry
 
 
 def _site(entry: str) -> tuple[str, str] | None:
     """Its host and its path."""
-    whole = canonical(entry.replace("*", _STAR)).replace(_STAR, "*")
-    host, _, path = whole.removeprefix(_WEB).partition("/")
-    return (host, path) if whole.startswith(_WEB) else None
+    whole = canonical_pattern(entry)
+    host, _, path = whole.removeprefix(WEB).partition("/")
+    return (host, path) if whole.startswith(WEB) else None
 
 
 def _why_not_only_ours(entry: str) -> str | None:

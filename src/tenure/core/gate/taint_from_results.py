@@ -95,4 +95,6 @@ def _values(record: object, path: str) -> list[str]:
     """A field's text or whole number, the items of its list, or the keys of its mapping."""
     found = _at(record, path) if isinstance(record, dict) else None
     items = found if isinstance(found, list | dict) else [found]
-    return [str(each) for each in items if type(each) in (str, int) and each != ""]
+    texts = (str(each) for each in items if type(each) in (str, int) and each != "")
+    # An escape in a record can stand for half a character, which no store takes.
+    return [text.encode(errors="surrogatepass").decode(errors="replace") for text in texts]

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 from tenure.core.gate.links import CLOSERS, OPENERS, trimmed, words_of
-from tenure.core.gate.matching import canonical, is_phrase, lowered
+from tenure.core.gate.matching import WEB, canonical, is_phrase, lowered
 
 _FEWEST_DIGITS = 8
 """A shorter number in a goal is as likely a day or a sum as the id that it happens to equal."""
@@ -66,7 +66,7 @@ class Vouched:
     @cached_property
     def links(self) -> list[str]:
         """The web addresses among the person's words. An e-mail address names no site."""
-        return sorted(token for token in self._tokens if token.startswith("https://"))
+        return sorted(token for token in self._tokens if token.startswith(WEB))
 
     @cached_property
     def _given(self) -> set[str]:
