@@ -53,14 +53,14 @@ def site_links(
     addresses = _pages_opened(arguments, roots, policy, taint)
     visited = {host_of(canonical(each)) for each in addresses}
     others = [text for text in leaves(arguments) if text not in addresses]
-    if policy.effect_of(arguments) is not Effect.READ:
-        # Its result can hold whatever it was given, which is no secret only to where it went.
-        if not addresses or addresses != set(policy.destinations_of(arguments)):
-            return ()
-    elif taint.untrusted:
+    if policy.effect_of(arguments) is Effect.READ:
         # A site cannot repeat what was written elsewhere. Any other read can.
-        if (taint.written and not visited) or not all(_only_picks(o, taint) for o in others):
-            return ()
+        only_picks = all(_only_picks(text, taint) for text in others)
+        is_found = not taint.untrusted or (only_picks and bool(visited or not taint.written))
+    else:  # the result can hold whatever the call was given, which is no news to where it went
+        is_found = bool(addresses) and addresses == set(policy.destinations_of(arguments))
+    if not is_found:
+        return ()
     supplied = set(map(squashed, others))
     return tuple(
         link

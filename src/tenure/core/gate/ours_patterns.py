@@ -5,11 +5,12 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 from tenure.core.errors import BadInput
-from tenure.core.gate.links import may_redirect
+from tenure.core.gate.links import is_host, may_redirect
 from tenure.core.gate.matching import WEB, canonical, canonical_pattern, compiled, matches, path_of
 from tenure.core.gate.shared_domains import has_owners_in_path, is_shared
 
 _ADDRESS = re.compile(r"[\w.+'*-]+@([\w.*-]+)", re.A)
+_BETWEEN_ADDRESSES = re.compile(r"[,;<]|@\S+\s")
 _OWNED = re.compile(r"([\w.-]+)/[^\s@]+", re.A)
 
 
@@ -85,6 +86,10 @@ def _site(entry: str) -> tuple[str, str] | None:
 def _why_not_only_ours(entry: str) -> str | None:
     if entry != entry.strip() or not entry:
         return "is empty, or has a space at one end"
+    if "@" in entry and _BETWEEN_ADDRESSES.search(entry):
+        return "is not one plain address. Give each as an entry of its own, with no name"
+    if entry.startswith("@") and is_host(entry[1:].lower()):
+        return f'covers no address. For all at that domain, write "*{entry}"'
     if site := _site(entry):
         host, path = site
         owner, slash, _ = path.partition("/")
