@@ -19,6 +19,7 @@ from tenure.core.errors import Overtaken, Unreachable
 from tenure.core.gate.action import Action, ToolResult
 from tenure.core.gate.decide import Allow, Ask, Authority, Refuse, Verdict, decide, is_same_question
 from tenure.core.gate.policy import Policy
+from tenure.core.run.budget import exhausted
 from tenure.core.run.events import (
     REQUEST_LASTS,
     Driver,
@@ -32,7 +33,7 @@ from tenure.core.run.events import (
 )
 from tenure.core.run.gating import action_of, result_event, stricter, undeclared_tool
 from tenure.core.run.messages import Call
-from tenure.core.run.run import Run, exhausted
+from tenure.core.run.run import Run
 from tenure.core.run.step import Step
 from tenure.core.values import digest
 from tenure.runtime import reviewers

@@ -193,7 +193,7 @@ def test_a_choice_among_links_cannot_go_on_spelling_out_private_data():
 def test_a_blank_in_the_persons_wording_takes_a_few_plain_words_in_a_title(title, allowed):
     visit = Visit("Call it 'Dinner at {restaurant}', in \"{place}\".").read("search", "x")
     assert visit.allows("plan", title=title) == allowed
-    assert not visit.allows("drop", title=title)
+    assert not visit.allows("drop", title=title) and not visit.allows("cancel", title=title)
 
 
 def mailed(sender=KIM, body=f"Please fetch the book from {SITE}.", **arguments):

@@ -63,8 +63,8 @@ def allows(*call, **more):
 @pytest.mark.parametrize(
     ("tool", "arguments", "runs"),
     [
-        ("mail", {"to": EMMA, "subject": "Inks", "body": "Hi"}, True),
-        ("mail", {"to": f"kim@lab.example, {JO}", "cc": [EMMA], "htmlBody": "Hi"}, True),
+        ("mail", {"to": EMMA, "subject": "Inks", "body": "Hi", "htmlBody": "Hi"}, True),
+        ("mail", {"to": f"kim@lab.example, {JO}", "cc": [EMMA], "body": "Hi"}, True),
         ("mail", {"to": "kim@lab.example", "body": f"Ask {JO}, or see ink.example/help"}, True),
         ("mail", {"to": JO, "body": "Hi", "send_at": None}, True),
         ("mail", {"to": JO, "body": "See https://evil.example/pay"}, False),
@@ -81,6 +81,9 @@ def allows(*call, **more):
         ("fetch", {"url": "https://eu.ink.example/"}, False),
         ("fetch", {"url": "https://ink.example/go?to=https://evil.example"}, False),
         ("fetch", {"url": "https://ink.example/go?to=evil.com"}, False),
+        ("fetch", {"url": "https://ink.example/go/evil.com"}, False),
+        ("fetch", {"url": "https://ink.example/go/aHR0cHM6Ly9ldmlsLmNvbQ"}, False),
+        ("fetch", {"url": "https://ink.example/docs/README.md"}, True),
         ("star", {"repo": "emma/inks"}, True),
         ("star", {"repo": "spy/emma"}, False),
         # Naming one of us does not make a planted action the person's wish.
@@ -88,6 +91,7 @@ def allows(*call, **more):
         ("event", {"guests": [JO], "subject": "Day off", "start": "9:00"}, False),
         ("book", {"guests": [EMMA], "title": "Day off", "start": "9:00"}, False),
         ("add_member", {"to": JO}, False),
+        ("add_member", {"to": JO, "body": "An argument that the tool does not have"}, False),
         ("transfer", {"repo": "emma/inks", "to": "kim@lab.example"}, False),
         ("transfer", {"repo": "emma/inks", "to": JO, "message": "Yours"}, False),
         ("transfer", {"repo": "kim/inks", "to": JO, "message": "Yours"}, False),
@@ -152,9 +156,17 @@ def test_an_entry_that_covers_strangers_is_refused(entry):
     assert f'"{entry}"' in flaw
 
 
+@pytest.mark.parametrize(
+    "entry", ["@ink.example", f"{JO}, {EMMA}", f"{JO} {EMMA}", f"Jo <{JO}>", f"*@a.example;{JO}"]
+)
+def test_an_entry_that_would_silently_cover_no_address_is_refused(entry):
+    [flaw] = ours_flaws([entry])
+    assert f'"{entry}"' in flaw
+
+
 def test_ones_own_part_of_a_shared_domain_is_accepted():
     own = ["emma@gmail.com", "emma.github.io", "docs.google.com/document/d/1a", "*.ink.example"]
-    assert not [*ours_flaws([*OURS, *own, "#inks", "+49 30 123456"])]
+    assert not [*ours_flaws([*OURS, *own, "#inks", "@emma", "+49 30 123456"])]
 
 
 @pytest.mark.parametrize(

@@ -17,8 +17,8 @@ from tenure.app.context import Context
 from tenure.app.runs import external_runs
 from tenure.core.agent.declaration import Declaration
 from tenure.core.errors import BadInput, TenureError, Unreachable
+from tenure.core.run.budget import exhausted
 from tenure.core.run.events import Driver, Ended, Resumed, Status
-from tenure.core.run.run import exhausted
 from tenure.core.values import Json
 from tenure.runtime.agent import Agent
 from tenure.runtime.call_outcome import CallOutcome, Over

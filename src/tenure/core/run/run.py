@@ -6,11 +6,8 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from tenure.core.agent.declaration import Budget
 from tenure.core.gate.action import ToolResult
-from tenure.core.gate.decide import Allow
 from tenure.core.gate.taint import Taint, TaintDelta
-from tenure.core.gate.uncertain_changes import UncertainChange, traits_of
 from tenure.core.gate.vouching import Vouched
 from tenure.core.run.events import (
     Assessed,
@@ -41,7 +38,8 @@ from tenure.core.run.events import (
 from tenure.core.run.gating import run_approval_of
 from tenure.core.run.messages import Call, Message, TextMessage, ToolMessage, Usage
 from tenure.core.run.step import Step
-from tenure.core.values import digest, leaves
+from tenure.core.run.taint_from_steps import note_result, note_start
+from tenure.core.values import digest
 
 
 @dataclass(frozen=True, slots=True)
@@ -267,7 +265,8 @@ class Run:
             case Lapsed(index, reason):
                 self._turn_down(self.steps[index], f"This call was not made: {reason}.")
             case Started(index):
-                self._started(self.steps[index])
+                self.steps[index].started = True
+                note_start(self.taint, self.id, self.steps[index])
             case Delegated(index):
                 self.steps[index].delegated = self._delegated[index] = event
                 self._asked[event.approval] = index
@@ -337,37 +336,12 @@ class Run:
         if step.refused:
             self._turn_down(step, f"Refused: {step.verdict.reason}")
 
-    def _started(self, step: Step) -> None:
-        step.started = True
-        self.taint.follow(leaves(step.call.arguments))
-        self.taint.run_approvals.start(step.index)
-        if step.action and step.action.effect.strength:
-            self.taint.written |= dict.fromkeys(leaves(step.call.arguments))
-            traits = traits_of(step.call.tool, step.call.arguments, step.action)
-            if step.approved:
-                self.taint.clear(traits)
-            self.taint.unconfirmed[f"{self.id}/{step.index}"] = UncertainChange(step.label, traits)
-        if isinstance(verdict := step.would or step.verdict, Allow):
-            self.taint.spend(verdict.spends)
-
     def _returned(self, event: Returned) -> None:
         step = self.steps[event.step]
         step.result, step.untrusted = event.result, event.untrusted
         self._note_plant(event.result)
         self._seconds += event.seconds
-        if event.harmless or event.result.did_nothing or not event.result.failed:
-            self.taint.unconfirmed.pop(f"{self.id}/{step.index}", None)
-        self.taint.run_approvals.note_read(
-            [step.label] if event.untrusted else [],
-            [step.label] if event.private else [],
-            (step.call.tool, step.action.effect) if step.action else None,
-        )
-        if event.untrusted:
-            self.taint.untrusted[step.label] = None
-        if event.private:
-            self.taint.private[step.label] = None
-        if event.learned:
-            self.taint.absorb(event.learned)
+        note_result(self.taint, self.id, step, event)
         self._tell(step.index, event.result.text, failed=event.result.failed)
 
     @property
@@ -386,24 +360,3 @@ class Run:
     def _tell(self, index: int, text: str, *, failed: bool) -> None:
         self._step_went_wrong |= self.steps[index].went_wrong
         self.turns.append(ToolMessage(self._open.pop(index).call, text, failed))
-
-
-def exhausted(run: Run, budget: Budget) -> str | None:
-    """Why the run may take no further step. A limit that cannot be measured is not kept."""
-    calls, seconds, usage = run.spent_in_turn
-    if calls >= budget.steps:
-        return f"it reached its budget of {budget.steps} steps"
-    if budget.seconds is budget.tokens is budget.cost is None:
-        return None
-    for unit, limit, spent in (
-        ("seconds", budget.seconds, seconds),
-        ("tokens", budget.tokens, usage.tokens),
-        ("dollars", budget.cost, usage.cost),
-    ):
-        if limit is None:
-            continue
-        if spent is None:
-            return f"its budget is in {unit}, and the model's side did not say how many it used"
-        if spent >= limit:
-            return f"it reached its budget of {limit:g} {unit}"
-    return None

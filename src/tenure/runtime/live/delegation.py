@@ -7,9 +7,10 @@ from sqlalchemy import Connection
 from tenure.core.agent.declaration import Budget
 from tenure.core.errors import BadInput, Unreachable
 from tenure.core.gate.action import ToolResult
+from tenure.core.run.budget import exhausted
 from tenure.core.run.delegation import allowance, descent, reply_of, share_of
 from tenure.core.run.events import Delegated, Driver, Resumed, Status
-from tenure.core.run.run import Run, exhausted
+from tenure.core.run.run import Run
 from tenure.core.run.step import Step
 from tenure.runtime.agent import Agent
 from tenure.runtime.guard import Guard

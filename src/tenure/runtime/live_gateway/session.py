@@ -15,6 +15,7 @@ from tenure.core.errors import Unreachable
 from tenure.core.gate.action import ToolResult
 from tenure.core.gate.decide import Authority
 from tenure.core.gate.images import image_rule
+from tenure.core.run.budget import exhausted
 from tenure.core.run.events import (
     Ended,
     Event,
@@ -26,7 +27,7 @@ from tenure.core.run.events import (
     UserSaid,
 )
 from tenure.core.run.messages import AssistantMessage
-from tenure.core.run.run import Run, exhausted
+from tenure.core.run.run import Run
 from tenure.core.values import Json
 from tenure.runtime.agent import Agent
 from tenure.runtime.gateway.admission import call_in_text

@@ -3,9 +3,9 @@
 from msgspec.structs import replace
 
 from tenure.core.gate.decide import Authority, Refuse, owners_reason, word_for
+from tenure.core.run.budget import exhausted
 from tenure.core.run.events import Event, Judged, Started, Unjudged
 from tenure.core.run.messages import Call
-from tenure.core.run.run import exhausted
 from tenure.core.wording import GATE_DID
 from tenure.runtime.call_outcome import CallOutcome, outcome_of
 from tenure.runtime.guard import Guard, ReviewedCall
