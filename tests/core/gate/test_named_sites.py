@@ -165,6 +165,8 @@ def test_a_page_may_be_read_or_downloaded_but_nothing_may_be_sent_to_it():
     assert not visit.allows("save", url=BOOK, file_path="/home/salary.txt")
     assert not visit.allows("save", url=BOOK)
     assert not visit.allows("save", url=BOOK, output="The salary is 90")
+    assert visit.allows("get", url=BOOK, max_length=500, headers={})
+    assert not visit.allows("get", url=BOOK, params={"salary": 90})
     assert not visit.allows("export", output_path=BOOK)
     assert not visit.allows("post", url=BOOK)
 

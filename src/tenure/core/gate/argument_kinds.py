@@ -29,6 +29,10 @@ _SAVED = re.compile(
     r"(?:save|download) (?:to|as)"
     r"|(?:save|download|output|out|dest|destination) (?:path|dir|directory|folder|file)"
 )
+_REQUEST_PART = re.compile(
+    r"(?:.* )?(?:query|param(?:eter)?s|headers?|cookies?"
+    r"|body|data|json|form|payload|user agent|referr?er)"
+)
 _FORMATS: dict[str, ArgumentKind] = {
     "uri": "link",
     "url": "link",
@@ -62,6 +66,11 @@ def is_title(name: str) -> bool:
 
 def says_where_to_save(name: str) -> bool:
     return bool(_SAVED.fullmatch(" ".join(words_in(name))))
+
+
+def is_part_of_request(name: str) -> bool:
+    """Whether a tool that fetches a link would send this argument along."""
+    return bool(_REQUEST_PART.fullmatch(" ".join(words_in(name))))
 
 
 def link_arguments(parameters: Json) -> list[str]:

@@ -68,9 +68,8 @@ def why_vouched(
         return "a page of a site that the person named"
     if is_named_site_in_text(value, effect, arguments, policy, taint):
         return "a site that the person named"
-    if _is_new_title(value, names, arguments, effect, policy) and taint.vouched.fills_a_blank(
-        value
-    ):
+    is_a_title = _is_new_title(value, names, arguments, effect, policy)
+    if is_a_title and taint.vouched.fills_a_blank(value):
         return "the person's wording, with its blank filled in"
     entry = Ours(effect, arguments, policy, taint).entry(value)
     return entry and f'ours, by "{entry}"'
@@ -80,14 +79,9 @@ def _is_new_title(
     value: str, names: Sequence[str], arguments: Json, effect: Effect, policy: Policy
 ) -> bool:
     """Whether the value only labels what a call makes. A title could also pick what to delete."""
-    if effect is Effect.DELETE or not names:
+    if effect is Effect.DELETE or not all(is_title(n) and n not in policy.steering for n in names):
         return False
-    return all(
-        is_title(name)
-        and name not in policy.steering
-        and value in policy.values_of(name, arguments)
-        for name in names
-    )
+    return any(value in policy.values_of(name, arguments) for name in names)
 
 
 def unvouched_places(

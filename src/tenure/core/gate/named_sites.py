@@ -11,7 +11,7 @@ from urllib.parse import unquote
 
 from tenure.core.agent.declaration import Effect
 from tenure.core.gate.action import ToolResult
-from tenure.core.gate.argument_kinds import kind_of, says_where_to_save
+from tenure.core.gate.argument_kinds import is_part_of_request, kind_of, says_where_to_save
 from tenure.core.gate.links import found_in, may_redirect, trimmed
 from tenure.core.gate.matching import WEB, canonical, host_of, path_of
 from tenure.core.gate.one_time_codes import squashed
@@ -155,9 +155,10 @@ def _echoes(link: str, supplied: Collection[str]) -> bool:
 
 
 def _only_fetches(effect: Effect, arguments: Json, policy: Policy) -> bool:
-    """A read, or a download: a write that is given nothing but a link and where to save it."""
+    """A read that sends nothing along, or a write of just a link and where to save it."""
     if effect is not Effect.WRITE:
-        return effect is Effect.READ
+        sent = (given for name, given in arguments.items() if is_part_of_request(name))
+        return effect is Effect.READ and not any(sent)
     others = [name for name, value in arguments.items() if value and name not in policy.checked]
     given = [value for name in policy.checked for value in policy.values_of(name, arguments)]
     fields = policy.definition.parameters.get("properties", arguments)
