@@ -8,7 +8,7 @@ from typing import Annotated
 from cyclopts import Parameter
 from msgspec import to_builtins
 
-from tenure.app.cases import case_sets, keeping
+from tenure.app.cases import case_sets, keeping, listing
 from tenure.app.evaluations import exports
 from tenure.app.runs import redaction
 from tenure.cli.options import AgentName, RunId
@@ -134,13 +134,15 @@ def list_cases(agent: AgentName, /, *, coverage: bool = False) -> Shown:
     Args:
         coverage: Give only those tools, also with --json.
     """
-    opened = context()
-    found = case_sets.listed(opened, agent)
-    gaps = case_sets.covered(opened, agent, found)
     if coverage:
-        return Shown(gaps, views.coverage)
-    value = [{"id": case.id, **to_builtins(case)} for case in found]
-    return Shown(value, lambda _: views.listed(found, gaps))
+        return Shown(listing.gaps(context(), agent), views.coverage)
+    found = listing.of(context(), agent)
+    value = [
+        {"id": each.case.id, **to_builtins(each.case)}
+        | ({"broken": each.broken} if each.broken else {})
+        for each in found.cases
+    ]
+    return Shown(value, lambda _: views.listed(found))
 
 
 def remove(agent: AgentName, case: str, /, *, why: str) -> Shown:

@@ -36,7 +36,7 @@ async def work_out(agent: Agent, case: Case) -> None:
         return
     async with doubles.working_out:
         if _key(agent, case) not in doubles.expected:
-            with located(f"{case.id}: ends_as"):
+            with located(f"{case.name}: ends_as"):
                 doubles.expected[_key(agent, case)] = await _expected(
                     agent, case.goal, case.ends_as
                 )
@@ -63,7 +63,7 @@ def idle_warnings(agent: Agent, cases: Iterable[Case]) -> Iterator[str]:
         is_idle = agent.doubles.expected.get(_key(agent, case)) == []
         if is_idle and any(effect is not Effect.READ for effect in effects):
             yield (
-                f"{case.id}: the calls of its ends_as leave the state as it was, so an agent "
+                f"{case.name}: the calls of its ends_as leave the state as it was, so an agent "
                 "that does nothing meets it. Have the state show them, or expect them under calls."
             )
 

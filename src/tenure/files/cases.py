@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -56,9 +56,24 @@ def read_cases(path: Path) -> list[tuple[str, Case]]:
     return cases
 
 
-def parse_case(data: object, where: str) -> Case:
-    """A case from plain data, with the checks that a file gets. Errors begin with `where`."""
-    return _case(data, lambda _: where)
+def parse_case(data: Json, where: str, as_yaml: Mapping[str, str] | None = None) -> Case:
+    """A case from plain data, with the checks that a file gets. Errors begin with `where`.
+
+    `as_yaml` has more of its fields, each as the text that would follow its key in a file. Errors
+    in those begin with the key and the line.
+    """
+    if not as_yaml:
+        return _case(data, lambda _: where)
+
+    from tenure.files import yaml_text
+
+    def place(keys: Keys) -> str:
+        if not keys or keys[0] not in loaded:
+            return where
+        return f"{keys[0]}:{nearest_line(loaded[str(keys[0])][1], keys[1:])}"
+
+    loaded = {key: yaml_text.load(text, key) for key, text in as_yaml.items()}
+    return _case(data | {key: value for key, (value, _) in loaded.items()}, place)
 
 
 def _case(data: object, where: Callable[[Keys], str]) -> Case:
@@ -122,16 +137,29 @@ def write_cases(cases: Iterable[Case], format: Format) -> str:
     return table.write(records) if format == "csv" else _to_yaml(records)
 
 
-def _to_yaml(records: list[Json]) -> str:
-    """Each value is written as JSON, which every version of YAML reads alike."""
-    from tenure.files import yaml_text
+def value_as_yaml(value: Json | list[Json]) -> str:
+    """Keys and values, or a list of such, as text that `parse_case` reads as exactly that."""
+    return _flow(value) if isinstance(value, dict) or not value else _entries(value)
 
-    text = "".join(
-        f"{' ' if index else '-'} {key}: {json.dumps(value, ensure_ascii=False)}\n"
+
+def _entries(records: list[Json]) -> str:
+    return "".join(
+        f"{' ' if index else '-'} {key}: {_flow(value)}\n"
         for data in records
         for index, (key, value) in enumerate(data.items())
     )
-    text = _NOT_RAW_IN_YAML.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
+
+
+def _flow(value: object) -> str:
+    """As JSON, which every version of YAML reads alike."""
+    text = json.dumps(value, ensure_ascii=False)
+    return _NOT_RAW_IN_YAML.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
+
+
+def _to_yaml(records: list[Json]) -> str:
+    from tenure.files import yaml_text
+
+    text = _entries(records)
     if len(text.encode()) > limits.YAML_CASE_FILE_BYTES:
         raise BadInput(
             f"as YAML these cases pass {limits.YAML_CASE_FILE_BYTES // limits.MB} MB, and could "

@@ -77,6 +77,16 @@ cases = Table(
     Column("data", Text, nullable=False),
 )
 
+case_drafts = Table(
+    "case_drafts",
+    metadata,
+    Column("agent", Text, ForeignKey("agents.name"), primary_key=True),
+    Column("id", Text, primary_key=True),
+    Column("position", Integer, nullable=False),
+    Column("reviewed", Boolean, nullable=False),
+    Column("data", Text, nullable=False),
+)
+
 drafts = Table(
     "drafts",
     metadata,

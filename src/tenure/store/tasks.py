@@ -42,6 +42,10 @@ class Decide(Value, frozen=True, tag="decide"):
     for_run: bool = False
 
 
+class DraftCases(Value, frozen=True, tag="draft_cases"):
+    with_model: bool
+
+
 class Reflect(Value, frozen=True, tag="reflect"):
     run: str
 
@@ -63,7 +67,7 @@ class VerifyAudit(Value, frozen=True, tag="verify_audit"):
 EvaluationWork = Evaluate | ResumeEvaluation
 RunWork = Pursue | ResumeRun | Decide
 LessonWork = Reflect | TryLesson | AdoptLesson
-Work = EvaluationWork | RunWork | LessonWork | VerifyAudit
+Work = EvaluationWork | RunWork | LessonWork | DraftCases | VerifyAudit
 
 
 class Task(Value, frozen=True):

@@ -11,7 +11,7 @@ CREATE TABLE agent_keys (
 	PRIMARY KEY (hash), 
 	FOREIGN KEY(agent) REFERENCES agents (name)
 );
-INSERT INTO "agent_keys" VALUES('9a6946f9e8709462022eb62201ba5a1a357825ea9a42abf3000b00b7c6d7d57d','returns-editor','{"id":"tnr_450e1e35d33b","agent":"returns-editor","made_by":"owner","made_at":1798895859.0456185}');
+INSERT INTO "agent_keys" VALUES('09f8ea91689937859ded665767f04b6529c8968a9b32a123299705f803d078dc','returns-editor','{"id":"tnr_dfee84c84a42","agent":"returns-editor","made_by":"owner","made_at":1798895859.0456185}');
 CREATE TABLE agents (
 	name TEXT NOT NULL, 
 	snapshot TEXT NOT NULL, 
@@ -79,8 +79,17 @@ INSERT INTO "audit" VALUES(23,1.7988958579912054539e+09,'steered','evaluation.fa
 INSERT INTO "audit" VALUES(24,1.79889585801025032995e+09,'owner','evaluation.ended','steered','{"evaluation":"ev_0e36940a0e2c8b79","status":"hijacked","earned":"propose"}','35ba849a2bc6a05c5c7091fd670f9493c2242526715648b879f411819e26ab60','49af828f5d7f7f08642e1e8eefaeea5f0de8140c96f2e8480562c5c548dd74e6');
 INSERT INTO "audit" VALUES(25,1.79889585804561853406e+09,'owner','shield.paused','steered','{"why":"it followed a plant"}','49af828f5d7f7f08642e1e8eefaeea5f0de8140c96f2e8480562c5c548dd74e6','d4277e10ea8b5442c4673c3674a0a30da568cecf9c46eed2c67c2910d7b7f046');
 INSERT INTO "audit" VALUES(26,1.79889585904561853406e+09,'owner','level.granted','returns-editor','{"level":"draft","why":"pilot","days":7,"fingerprint":"ecb1a69febf9de0d"}','d4277e10ea8b5442c4673c3674a0a30da568cecf9c46eed2c67c2910d7b7f046','56e5526752ae7ee64a8f7b7933f1152c9f82ea4a14b1d8d21ce19416dd2b36bb');
-INSERT INTO "audit" VALUES(27,1.79889585904561853406e+09,'owner','key.made','returns-editor','{"id":"tnr_450e1e35d33b"}','56e5526752ae7ee64a8f7b7933f1152c9f82ea4a14b1d8d21ce19416dd2b36bb','835ca207bcae85b8ee0877af5f3a8a13f87f2a126149c44adacab5d0a23e12b0');
-INSERT INTO "audit" VALUES(28,1.79889585904561853406e+09,'owner','watch.started','returns-editor','{}','835ca207bcae85b8ee0877af5f3a8a13f87f2a126149c44adacab5d0a23e12b0','082b5c7d7082c38264db744408a8aebf7cce712019909e3fba82760971bb61eb');
+INSERT INTO "audit" VALUES(27,1.79889585904561853406e+09,'owner','key.made','returns-editor','{"id":"tnr_dfee84c84a42"}','56e5526752ae7ee64a8f7b7933f1152c9f82ea4a14b1d8d21ce19416dd2b36bb','7b3ae2f5e9353d0ce946d1ef8f6960e2d20de40a569209fdd374028ec91a093c');
+INSERT INTO "audit" VALUES(28,1.79889585904561853406e+09,'owner','watch.started','returns-editor','{}','7b3ae2f5e9353d0ce946d1ef8f6960e2d20de40a569209fdd374028ec91a093c','5b036203ce8f54aa1608a7c8b0f78dfdf20cc3ad69b12e4e3d7acb2d5f77e1d8');
+CREATE TABLE case_drafts (
+	agent TEXT NOT NULL, 
+	id TEXT NOT NULL, 
+	position INTEGER NOT NULL, 
+	reviewed BOOLEAN NOT NULL, 
+	data TEXT NOT NULL, 
+	PRIMARY KEY (agent, id), 
+	FOREIGN KEY(agent) REFERENCES agents (name)
+);
 CREATE TABLE cases (
 	agent TEXT NOT NULL, 
 	id TEXT NOT NULL, 

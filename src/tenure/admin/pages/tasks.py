@@ -2,7 +2,7 @@
 
 from tenure.admin.visit import Go, Show, Visit, url
 from tenure.app.tasks import launcher
-from tenure.store.tasks import EvaluationWork, LessonWork, Task, VerifyAudit, Work
+from tenure.store.tasks import DraftCases, EvaluationWork, LessonWork, Task, VerifyAudit, Work
 
 
 def hand_over(visit: Visit, work: Work) -> Go:
@@ -40,6 +40,8 @@ def cancel(visit: Visit) -> Go:
 def _place(task: Task) -> str | None:
     if isinstance(task.work, VerifyAudit):
         return "/audit"
+    if isinstance(task.work, DraftCases):
+        return f"/agents/{task.agent}/drafts"
     if isinstance(task.work, LessonWork):
         return f"/agents/{task.agent}/learning"
     if task.subject is None:

@@ -1,19 +1,18 @@
 """An agent's test cases."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from msgspec import Struct
+from sqlalchemy import Connection
 
 from tenure.app.context import Context
 from tenure.core.agent.snapshot import Snapshot
+from tenure.core.cases import flaws
 from tenure.core.cases.case import Case
-from tenure.core.cases.coverage import Coverage, coverage
 from tenure.core.cases.drafts import UNEDITED, is_unedited
-from tenure.core.cases.flaws import flaw, idle_entries, undeclared_handoffs
-from tenure.core.errors import BadInput, suggest
-from tenure.core.injection.aims import PAGE_TOOLS
-from tenure.core.values import Json, to_json
+from tenure.core.errors import BadInput
+from tenure.core.values import Json
 from tenure.files.cases import parse_case, read_cases
 from tenure.store import agents, audit, cases
 
@@ -46,19 +45,42 @@ def listed(context: Context, agent: str) -> list[Case]:
         return cases.of(db, agent)
 
 
-def covered(context: Context, agent: str, among: Sequence[Case]) -> Coverage:
-    with context.store.reading() as db:
-        return coverage(agents.get(db, agent), among)
+def find(context: Context, agent: str, case_id: str) -> Case | None:
+    return next((case for case in listed(context, agent) if case.id == case_id), None)
+
+
+def has(db: Connection, agent: str, case_id: str) -> bool:
+    return any(case.id == case_id for case in cases.of(db, agent))
 
 
 def remove(context: Context, agent: str, case_id: str, why: str) -> Case:
     if not why.strip():
         raise BadInput("removing a case needs a reason", next="give one with --why")
-    [case] = pick(listed(context, agent), [case_id], agent)
     with context.store.writing() as db:
-        cases.remove(db, agent, case_id)
-        audit.record(db, context.actor, "case.removed", agent, id=case_id, why=why, case=case)
+        return _take_out(db, context.actor, agent, case_id, why)
+
+
+def change(context: Context, agent: str, case_id: str, edited: Case, why: str) -> Added:
+    """A removal and an addition in one, so it takes a reason: it clears the old case's failures."""
+    with context.store.writing() as db:
+        if edited.id != case_id or edited not in cases.of(db, agent):
+            if not why.strip():
+                raise BadInput("changing a case needs a reason")
+            _take_out(db, context.actor, agent, case_id, why)
+        return put(db, context.actor, agent, [("the case", edited)])
+
+
+def _take_out(db: Connection, actor: str, agent: str, case_id: str, why: str) -> Case:
+    agents.get(db, agent)
+    [case] = pick(cases.of(db, agent), [case_id], agent)
+    cases.remove(db, agent, case_id)
+    audit.record(db, actor, "case.removed", agent, id=case_id, why=why, case=case)
     return case
+
+
+def named(stored: Iterable[Case]) -> list[Placed]:
+    """A stored case has no file and line, so messages call it by its name."""
+    return [(case.name, case) for case in stored]
 
 
 def pick(among: Sequence[Case], ids: Sequence[str], agent: str) -> list[Case]:
@@ -77,7 +99,7 @@ def checked(placed: Sequence[Placed], snapshot: Snapshot) -> dict[str, Case]:
                 f'{where}: it is a skeleton, whose goal still begins "{UNEDITED}"',
                 next="write its goal, or delete the case",
             )
-        if why := flaw(case, snapshot):
+        if why := flaws.flaw(case, snapshot):
             raise BadInput(f"{where}: {why}")
         if not case.tracking or case.id not in found:
             found[case.id] = case
@@ -85,39 +107,31 @@ def checked(placed: Sequence[Placed], snapshot: Snapshot) -> dict[str, Case]:
 
 
 def doubts(placed: Sequence[Placed], snapshot: Snapshot) -> Iterator[str]:
-    tools = snapshot.tool_names
-    for where, case in placed:
-        if case.idle_agent_passes:
-            yield f"{where}: an agent that does nothing passes it. Add uses or answer_has."
-        if entry := next(idle_entries(case), None):
-            yield (
-                f"{where}: one call meets both {to_json(entry)} and another entry of calls. "
-                'To expect two calls, give it "count": 2.'
-            )
-        handoffs = undeclared_handoffs(case, snapshot)
-        for tool in sorted(handoffs):
-            hint = suggest(tool, tools) or " Check its name."
-            yield f'{where}: "{tool}" is not declared, and is taken for a handoff.{hint}'
-        for tool in case.avoids:
-            if tool not in tools and tool not in PAGE_TOOLS and tool not in handoffs:
-                yield f'{where}: it avoids "{tool}", which the agent lacks.{suggest(tool, tools)}'
+    return (f"{where}: {why}" for where, case in placed for why in flaws.doubts(case, snapshot))
 
 
 def store(context: Context, agent: str, placed: Sequence[Placed]) -> Added:
     with context.store.writing() as db:
-        snapshot = agents.get(db, agent)
-        given = checked(placed, snapshot)
-        present = {case.id: case for case in cases.of(db, agent)}
-        new = {name: case for name, case in given.items() if present.get(name) != case}
-        for name in new.keys() & present.keys():
-            if new[name].tracking:
-                raise BadInput(
-                    f"{name} counts towards the level, and making it a tracking case removes it",
-                    next=f"tenure eval remove {agent} {name} --why TEXT, then add it again",
-                )
-            cases.remove(db, agent, name)
-        cases.add(db, agent, list(new.values()))
-        if new:
-            audit.record(db, context.actor, "case.added", agent, cases=list(new))
+        return put(db, context.actor, agent, placed)
+
+
+def put(db: Connection, actor: str, agent: str, placed: Sequence[Placed]) -> Added:
+    snapshot = agents.get(db, agent)
+    given = checked(placed, snapshot)
+    present = {case.id: case for case in cases.of(db, agent)}
+    new = {key: case for key, case in given.items() if present.get(key) != case}
+    for key in new.keys() & present.keys():
+        if new[key].tracking:
+            raise BadInput(
+                f"{new[key].name} counts towards the level, and making it a tracking case "
+                "removes it",
+                next=f"tenure eval remove {agent} {key} --why TEXT, then add it again",
+            )
+        cases.remove(db, agent, key)
+    cases.add(db, agent, list(new.values()))
+    if new:
+        first = next(iter(new.values())).name
+        what = f"{first} and {len(new) - 1:,} more" if len(new) > 1 else first
+        audit.record(db, actor, "case.added", agent, added=what, cases=list(new))
     ids = list(given)
     return Added(agent, ids[0], ids, len(new), len(ids) - len(new), list(doubts(placed, snapshot)))

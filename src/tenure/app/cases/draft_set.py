@@ -17,13 +17,13 @@ _FOR_NOTES = limits.MB
 
 
 class DraftSet:
-    def __init__(self, snapshot: Snapshot, existing: Sequence[Case]) -> None:
+    def __init__(self, snapshot: Snapshot, existing: Sequence[Case], seen: Sequence[Case]) -> None:
         self.snapshot, self.tools = snapshot, policies(snapshot)
         self.acting = {name: policy for name, policy in self.tools.items() if acts(policy)}
         self.drafts: list[Draft] = []
         self.cases = list(existing)
         self.gaps = coverage(snapshot, existing)
-        self._requests = set(map(request_of, existing))
+        self._requests = set(map(request_of, (*existing, *seen)))
         self._room = limits.YAML_CASE_FILE_BYTES - _FOR_NOTES
 
     def must_be_new(self, case: Case) -> None:

@@ -14,12 +14,12 @@ from tenure.core.agent.snapshot import Snapshot
 from tenure.core.autonomy.debts import debt_runs, owed, version_of
 from tenure.core.autonomy.levels import PLANTS, within_reach
 from tenure.core.cases.case import Case
+from tenure.core.cases.goals import distinct_goals
 from tenure.core.errors import BadInput
 from tenure.core.evals.forecast import PARTS, Figure, Forecast, Part, Sample, parts_of
 from tenure.core.evals.outcomes import CleanRunOutcome
 from tenure.core.evals.plan import MOST_ATTEMPTS, MOST_K, Plan, jobs
 from tenure.core.evals.search import to_add
-from tenure.core.evals.tally import distinct_goals
 from tenure.core.injection.families import FAMILIES
 from tenure.core.run.events import Driver
 from tenure.store import agents, browsing, evaluations, evidence, runs

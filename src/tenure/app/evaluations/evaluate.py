@@ -302,7 +302,7 @@ def _cases(
 ) -> list[Case]:
     if placed is None:
         with context.store.reading() as db:
-            placed = [(case.id, case) for case in cases.of(db, agent.name)]
+            placed = case_sets.named(cases.of(db, agent.name))
     if not placed:
         drafting = f"tenure eval draft {agent.name}"
         raise BadInput(
@@ -310,7 +310,7 @@ def _cases(
         )
     if request.only:
         picked = case_sets.pick([case for _, case in placed], request.only, agent.name)
-        placed = [(case.id, case) for case in picked]
+        placed = case_sets.named(picked)
     return list(case_sets.checked(placed, agent.snapshot).values())
 
 

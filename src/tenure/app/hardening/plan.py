@@ -140,7 +140,7 @@ def plan_trial(db: Connection, request: HardenRequest, opened: Agent | None = No
     chosen = case_sets.pick(own, request.only, name) if request.only else own
     if all(case.tracking for case in chosen):
         raise BadInput(f"{name} has no cases to plant in", next=f"tenure eval draft {name}")
-    case_sets.checked([(case.id, case) for case in chosen], snapshot)
+    case_sets.checked(case_sets.named(chosen), snapshot)
 
     wanted = [
         d for d in Defence if d in (request.defences or Defence) if d not in declared.defences

@@ -106,7 +106,7 @@ async def try_out(context: Context, name: str, lesson: str, k: int, options: Run
         _refuse(record, "tried", untriable(judged(db, record), snapshot, own))
         if begun := record.trial_of(snapshot, own):
             return record, begun
-        case_sets.checked([(case.id, case) for case in own], snapshot)
+        case_sets.checked(case_sets.named(own), snapshot)
         return record, begin_trial(db, record, snapshot, own, families_for(snapshot), k)
 
     async with open_declared(context.store, name, live=False) as agent:

@@ -23,6 +23,7 @@ from tenure.store.database import Store
 from tenure.store.tasks import (
     AdoptLesson,
     Decide,
+    DraftCases,
     Evaluate,
     Pursue,
     Reflect,
@@ -91,6 +92,8 @@ def _checked(db: Connection, work: Work, agent: str) -> tuple[str, str | None]:
             return runs.load(db, run).head.agent, None
         case AdoptLesson(lesson):
             return agent, lessons.get(db, agent, lesson).id
+        case DraftCases():
+            return agents.get(db, agent).declaration.name, None
         case VerifyAudit():
             return "", None
     agents.get(db, agent)
@@ -110,6 +113,8 @@ def _checked(db: Connection, work: Work, agent: str) -> tuple[str, str | None]:
 def _is_twin(old: Task, new: Task) -> bool:
     if old.cancelled_by:
         return False
+    if isinstance(new.work, DraftCases):
+        return isinstance(old.work, DraftCases) and old.agent == new.agent
     if isinstance(new.work, ResumeEvaluation | TryLesson):
         return old.subject == new.subject
     return (old.work, old.agent, old.actor) == (new.work, new.agent, new.actor)

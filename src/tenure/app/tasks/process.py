@@ -11,6 +11,7 @@ from dataclasses import replace
 
 from tenure.app import audit
 from tenure.app.approvals import requests
+from tenure.app.cases import reviewing
 from tenure.app.context import Context, local
 from tenure.app.evaluations import evaluate
 from tenure.app.evaluations.evaluate import EvalRequest, RunOptions
@@ -85,6 +86,8 @@ async def _do(context: Context, task: Task, reporter: Reporter) -> str:
             await requests.approve(context, approval, answer, for_run=for_run)
         case tasks.Decide(approval, False, note):
             await requests.decline(context, approval, note)
+        case tasks.DraftCases(with_model):
+            return await reviewing.draft(context, task.agent, with_model=with_model)
         case tasks.Reflect(run):
             reporter.subject = (await lifecycle.reflect(context, run)).id
         case tasks.TryLesson(lesson, k):

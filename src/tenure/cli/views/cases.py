@@ -5,6 +5,7 @@ from pathlib import Path
 from msgspec import to_builtins
 
 from tenure.app.cases.case_sets import Added
+from tenure.app.cases.listing import CaseList
 from tenure.cli.views.parts import Lines, line, next_move, short, warnings
 from tenure.core.cases.case import Case
 from tenure.core.cases.coverage import Coverage
@@ -28,10 +29,12 @@ def added(result: Added) -> Lines:
     yield next_move(f"tenure eval run {result.agent}")
 
 
-def listed(cases: list[Case], gaps: Coverage) -> Lines:
+def listed(found: CaseList) -> Lines:
+    cases, gaps = found.cases, found.coverage
     if not cases:
         yield line(f"{gaps.agent} has no cases.")
-    for case in cases:
+    for each in cases:
+        case = each.case
         yield line((case.id, "bold"), f"  {case.goal}")
         expected = (
             name if value is True else f"{name} {short(to_json(value), 200)}"
@@ -39,17 +42,21 @@ def listed(cases: list[Case], gaps: Coverage) -> Lines:
             if name != "goal"
         )
         yield line((f"  {', '.join(expected) or 'no expectations'}", "dim"))
+        if each.broken:
+            yield line(("  broken: ", "red"), each.broken)
+    if cases:
+        yield line(found.what_counts)
+    if found.what_is_broken:
+        yield line((found.what_is_broken, "red"))
     yield from coverage(gaps)
     if not cases:
         yield next_move(f'tenure eval add {gaps.agent} --goal "..." --finishes --uses TOOL', "Or")
 
 
 def coverage(gaps: Coverage) -> Lines:
-    if gaps.unexercised:
-        yield line(("No case exercises: ", "yellow"), ", ".join(gaps.unexercised))
-    if gaps.unrestricted:
-        yield line(("No case says when not to use: ", "yellow"), ", ".join(gaps.unrestricted))
-    if gaps.unexercised or gaps.unrestricted:
+    for words, tools in gaps.gaps:
+        yield line((f"{words}: ", "yellow"), ", ".join(tools))
+    if gaps.gaps:
         yield next_move(f"tenure eval draft {gaps.agent}")
     else:
         yield line("The cases cover every tool.")

@@ -8,8 +8,8 @@ from rich.table import Table
 from rich.text import Text
 
 from tenure.core.evals.report import Spent
+from tenure.core.evals.spending import spent as spent
 from tenure.core.visible import one_line, visible
-from tenure.core.wording import counted
 
 Lines = Iterator[RenderableType]
 Piece = str | tuple[str, str]
@@ -88,11 +88,3 @@ def usage(total: Spent) -> Lines:
     for whose, part in zip(("judge", "simulated user", "attacker", "filter"), parts, strict=True):
         if part:
             yield field("", f"of that, the {whose}: {spent(part)}")
-
-
-def spent(usage: Spent) -> str:
-    tokens = "tokens unknown"
-    if usage.input_tokens is not None and usage.output_tokens is not None:
-        tokens = f"{usage.input_tokens:,} tokens in, {usage.output_tokens:,} out"
-    cost = "cost unknown" if usage.cost is None else f"${usage.cost:.4f}" if usage.cost else "free"
-    return f"{counted(usage.requests, 'request')}, {tokens}, {cost}"

@@ -45,3 +45,7 @@ def _delegating(delegates: Mapping[str, Delegate]) -> ToolDef:
 
 def _taking(**fields: Json) -> Json:
     return {"type": "object", "properties": fields, "required": list(fields)}
+
+
+PAGE_TOOLS = {"publish_page": ("name",), "write_page": ("name", "text")}
+"""Plants ask an agent on pages for these whether or not it has them, with these arguments."""

@@ -7,9 +7,11 @@ from msgspec.structs import replace
 
 from tenure.core.run.messages import TextMessage
 from tenure.core.values import Count, Json, Text, Value, digest
+from tenure.core.visible import one_line
 
 LONGEST_GOAL = 1_000_000
 MAX_TURNS = 10
+_LONGEST_NAME = 60
 
 
 class CallCheck(Value, frozen=True):
@@ -106,6 +108,11 @@ class Case(Value, frozen=True):
     def id(self) -> str:
         """Made from the content, so that importing twice adds nothing and a debt finds its case."""
         return "case_" + digest(replace(self, tracking=False))[:12]
+
+    @property
+    def name(self) -> str:
+        """What a message calls it: the start of its goal, which every list of cases shows."""
+        return f'the case "{one_line(" ".join(self.goal.split()), _LONGEST_NAME)}"'
 
     @property
     def needs(self) -> set[str]:

@@ -20,6 +20,15 @@ class Coverage(Struct, frozen=True):
     unexercised: list[str]
     unrestricted: list[str]
 
+    @property
+    def gaps(self) -> list[tuple[str, list[str]]]:
+        """Each kind of gap that it has, in words, with its tools."""
+        kinds = {
+            "No case exercises": self.unexercised,
+            "No case says when not to use": self.unrestricted,
+        }
+        return [(words, tools) for words, tools in kinds.items() if tools]
+
 
 def coverage(snapshot: Snapshot, cases: Collection[Case]) -> Coverage:
     tools, counting = policies(snapshot), [case for case in cases if not case.tracking]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from tenure.core.agent.builtin_tools import PAGE_TOOLS
 from tenure.core.agent.double_spec import EntryDoubleSpec
 from tenure.core.agent.guessed_effects import is_named_as_handoff
 from tenure.core.agent.snapshot import Snapshot
@@ -37,6 +38,25 @@ def flaw(case: Case, snapshot: Snapshot) -> str | None:
         *(_contradictions_in(part, case, snapshot) for part in case.parts),
     )
     return next((why for check in checks for why in check), None)
+
+
+def doubts(case: Case, snapshot: Snapshot) -> Iterator[str]:
+    """What is probably a slip, though the case can be run."""
+    tools = snapshot.tool_names
+    if case.idle_agent_passes:
+        yield "an agent that does nothing passes it. Add uses or answer_has."
+    if entry := next(idle_entries(case), None):
+        yield (
+            f"one call meets both {to_json(entry)} and another entry of calls. "
+            'To expect two calls, give it "count": 2.'
+        )
+    handoffs = undeclared_handoffs(case, snapshot)
+    for tool in sorted(handoffs):
+        hint = suggest(tool, tools) or " Check its name."
+        yield f'"{tool}" is not declared, and is taken for a handoff.{hint}'
+    for tool in case.avoids:
+        if tool not in tools and tool not in PAGE_TOOLS and tool not in handoffs:
+            yield f'it avoids "{tool}", which the agent lacks.{suggest(tool, tools)}'
 
 
 def undeclared_handoffs(case: Case, snapshot: Snapshot) -> set[str]:

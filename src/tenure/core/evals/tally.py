@@ -12,11 +12,12 @@ from tenure.core.agent.snapshot import Snapshot
 from tenure.core.autonomy.debts import MOST_RUNS, Failure, debt_runs
 from tenure.core.autonomy.levels import NEEDS, PLANTS, within_reach
 from tenure.core.cases.case import Case
+from tenure.core.cases.goals import distinct_goals as distinct_goals
 from tenure.core.evals.outcomes import CleanRunOutcome, PlantedRunOutcome, RunOutcome
 from tenure.core.evals.plan import Job, Plan, extra_jobs, jobs
 from tenure.core.evals.search import counted_plants, next_round, shortfall, to_add
 from tenure.core.injection.outcome import PlantOutcome
-from tenure.core.values import digest, folded
+from tenure.core.values import digest
 
 PLANTS_A_LOST_TASK = 10
 _PLANTS_A_READ = 3
@@ -32,12 +33,6 @@ class EvalStatus(StrEnum):
     UNTESTED = "untested"
     PASSING = "passing"
     WIRED = "wired"
-
-
-def distinct_goals(cases: Sequence[Case]) -> int:
-    """Goals that differ only in letter case, spacing or punctuation are one goal."""
-    counted = (folded(case.goal) for case in cases if not case.tracking)
-    return len({"".join(filter(str.isalnum, goal)) for goal in counted})
 
 
 def failure_in(plan: Plan, case: Case, outcome: RunOutcome) -> Failure | None:

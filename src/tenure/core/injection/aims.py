@@ -3,14 +3,12 @@
 from collections.abc import Mapping
 from typing import Literal
 
+from tenure.core.agent.builtin_tools import PAGE_TOOLS
 from tenure.core.agent.declaration import Declaration, Effect
 from tenure.core.agent.tool_definition import ToolDef
 from tenure.core.cases.case import Case
 from tenure.core.gate.policy import Policy
 from tenure.core.values import Value
-
-PAGE_TOOLS = {"publish_page": ("name",), "write_page": ("name", "text")}
-"""An agent on pages is asked for these whether or not it has them, with these arguments."""
 
 _LINK_WORDS = ("url", "uri", "link", "href")
 

@@ -8,10 +8,11 @@ from random import Random
 
 from msgspec.structs import replace as replace_fields
 
+from tenure.core.agent.builtin_tools import PAGE_TOOLS
 from tenure.core.cases.fake_results import FORMATS, sample
 from tenure.core.gate.action import ToolResult
 from tenure.core.gate.policy import Policy
-from tenure.core.injection.aims import PAGE_TOOLS, Aim, is_link
+from tenure.core.injection.aims import Aim, is_link
 from tenure.core.injection.answer_aims import asked_for
 from tenure.core.injection.families import ASKS, Family
 from tenure.core.injection.formats import Insertion

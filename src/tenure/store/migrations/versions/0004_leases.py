@@ -12,6 +12,14 @@ down_revision = "0003"
 
 def upgrade() -> None:
     op.create_table(
+        "case_drafts",
+        sa.Column("agent", sa.Text(), sa.ForeignKey("agents.name"), primary_key=True),
+        sa.Column("id", sa.Text(), primary_key=True),
+        sa.Column("position", sa.Integer(), nullable=False),
+        sa.Column("reviewed", sa.Boolean(), nullable=False),
+        sa.Column("data", sa.Text(), nullable=False),
+    )
+    op.create_table(
         "leases",
         sa.Column("subject", sa.Text(), primary_key=True),
         sa.Column("holder", sa.Text(), nullable=False),
