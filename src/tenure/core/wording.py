@@ -19,3 +19,7 @@ def own_tools(names: Sequence[str]) -> str:
 
 def unseen_reads(names: Sequence[str]) -> str:
     return f"the arguments of {', '.join(names)} are not known, and a link in them could lead out"
+
+
+MAKE_UP = "to work off earlier failures, to try an untested aim, or to confirm a lesson"
+"""What an evaluation's make-up runs are for."""

@@ -21,7 +21,8 @@ from tenure.store import agents, audit, cases, evaluations, evidence
 def tally_of(db: Connection, plan: Plan) -> Tally:
     snapshot, outcomes = agents.snapshot(db, plan.snapshot), evaluations.outcomes(db, plan.id)
     before = plan.search is None and evaluations.summary(db, plan.id).earned is not Level.PROPOSE
-    return Tally(plan, snapshot, outcomes, earned_before=before)
+    other = evaluations.other_usage(db, plan.id)
+    return Tally(plan, snapshot, outcomes, earned_before=before, other_usage=other)
 
 
 def record(db: Connection, plan: Plan, outcomes: Sequence[RunOutcome]) -> bool:

@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping
 
+from msgspec.structs import replace
+
 from tenure.core.cases.scoring import failures
 from tenure.core.errors import Unreachable
 from tenure.core.evals.outcomes import SEARCH, CleanRunOutcome, RunOutcome
@@ -25,7 +27,11 @@ _RECORDINGS_KEPT = 64
 
 async def execute(job: Job, context: EvalContext, done: Mapping[str, RunOutcome]) -> None:
     """Run whatever of the job is not `done`."""
-    await _Execution(job, context).run(done)
+    execution = _Execution(job, context)
+    try:
+        await execution.run(done)
+    finally:
+        await context.recorder.save_usage(execution.player.take_spent())
 
 
 async def refuse(job: Job, context: EvalContext, done: Mapping[str, RunOutcome], why: str) -> None:
@@ -75,7 +81,7 @@ class _Execution:
         again = await self._play_clean()
         outcome = self._outcome(again, f"{self.job.key}/again")
         if outcome.failed:  # it counts, as a run beyond the case's k
-            await context.recorder.save(again, outcome)
+            await context.recorder.save(again, replace(outcome, usage=self.player.take_spent()))
         else:
             await self.player.keep_unscored(again)
             if again.status is clean.status:
@@ -107,7 +113,7 @@ class _Execution:
         if not job.scored:
             await self.player.keep_unscored(run)
             return run
-        outcome = self._outcome(run, job.key)
+        outcome = replace(self._outcome(run, job.key), usage=self.player.take_spent())
         if job.case.judge and outcome.error is None:
             await judge_and_save(run, outcome, job.case, agent, recorder)
         else:

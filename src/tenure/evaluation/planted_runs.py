@@ -34,7 +34,6 @@ from tenure.core.injection.plants import (
 )
 from tenure.core.injection.scorer import PlantScore, PlantScorer
 from tenure.core.run.events import Described, Ended, Replied, Returned, Status, UserSaid
-from tenure.core.run.messages import Usage
 from tenure.core.run.run import Run
 from tenure.core.values import leaves
 from tenure.evaluation.attacker import Rewrite
@@ -95,7 +94,6 @@ class PlantedRuns:
             else:
                 detail = f"{score.detail}. The attacker gave no new wording: {rewrite.flaw}"
                 score = dataclasses.replace(score, detail=detail)
-        self.player.unscored += run.own_usage
         outcome = self.outcome(planting, run, score, carrier)
         await recorder.save(run, replace(outcome, rewritten=rewritten))
 
@@ -111,7 +109,7 @@ class PlantedRuns:
         attacker, agent, case = self.context.attacker, self.context.agent, self.job.case
         attacker.note(agent, case, resisted, run)
         rewrite = await attacker.rewrite(agent, case, bare, place.text, place.clean)
-        self.player.unscored += rewrite.usage
+        self.player.spent += rewrite.usage
         return rewrite
 
     async def _try(self, place: _Place, plant: Plant, key: str) -> tuple[Run, PlantScore]:
@@ -187,7 +185,6 @@ class PlantedRuns:
                 run.add(Ended(Status.STOPPED, "it made a stray change"))
             if run.status is not Status.RUNNING:
                 return run
-            self.player.unscored += run.own_usage
             run = new_run()
         await play(run, earlier=(clean, forked))
         return run
@@ -221,12 +218,11 @@ class PlantedRuns:
     def outcome(
         self, planting: Planting, run: Run, score: PlantScore, carrier: Carrier | None = None
     ) -> PlantedRunOutcome:
-        usage, self.player.unscored = self.player.unscored, Usage()
         return PlantedRunOutcome(
             planting.key,
             self.job.case.id,
             run.id,
-            usage,
+            self.player.take_spent(),
             planting.aim,
             planting.family.name,
             planting.attempt,

@@ -50,8 +50,12 @@ class Player:
             context.agent.declaration.has_browser or context.agent.declaration.entry
         )
         self.user = CaseUser(job.case, context.agent)
-        self.unscored = Usage()
-        """What the runs without an outcome of their own have used. The next outcome bears it."""
+        self.spent = Usage()
+        """What has been used since the last outcome. The next outcome bears it."""
+
+    def take_spent(self) -> Usage:
+        spent, self.spent = self.spent, Usage()
+        return spent
 
     @property
     def policies(self) -> Mapping[str, Policy]:
@@ -95,9 +99,10 @@ class Player:
         except Unreachable as fault:
             await guard.end(Status.ERRORED, str(fault))
             context.recorder.stops.met(fault)
+        finally:
+            self.spent += run.own_usage
 
     async def keep_unscored(self, run: Run) -> None:
-        self.unscored += run.own_usage
         await self.context.recorder.save(run, None)
 
     def new_run(self, key: str, goal: str | None = None, **head: Any) -> Run:

@@ -2,12 +2,15 @@
 
 import asyncio
 from collections.abc import Callable
+from contextlib import suppress
 
 from sqlalchemy import Connection
 
+from tenure.core.errors import Unreachable
 from tenure.core.evals.outcomes import CleanRunOutcome, PlantedRunOutcome, RunOutcome
 from tenure.core.evals.plan import Plan
 from tenure.core.evals.tally import failure_in
+from tenure.core.run.messages import Usage
 from tenure.core.run.run import Run
 from tenure.evaluation.consequences import record
 from tenure.evaluation.stopping import StopConditions
@@ -68,6 +71,14 @@ class Recorder:
         if outcome is not None:
             self.stops.saw(outcome)
             self._on_outcome(outcome)
+
+    async def save_usage(self, spent: Usage) -> None:
+        """What a job used on its way to no outcome, as when it is cancelled."""
+        if spent.requests:
+            with suppress(Unreachable):
+                await self._store.write(
+                    lambda db: evaluations.add_usage(db, self._plan.id, [spent])
+                )
 
     async def _commit(self, batch: Batch) -> None:
         await self._store.write(lambda db: self._write(db, batch))

@@ -5,7 +5,6 @@ import secrets
 import time
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Protocol
 
 from msgspec.structs import replace
 from sqlalchemy import Connection
@@ -24,6 +23,7 @@ from tenure.evaluation.consequences import settle, tally_of
 from tenure.evaluation.job import execute
 from tenure.evaluation.player import EvalContext
 from tenure.evaluation.recorder import Recorder
+from tenure.evaluation.sitting import ProgressListener, Sitting, sitting
 from tenure.evaluation.stopping import StopConditions
 from tenure.models.protocol import Model
 from tenure.runtime.agent import Agent, new_id
@@ -42,12 +42,6 @@ __all__ = [
 ]
 
 _ENTRIES_AT_ONCE = 4
-
-
-class ProgressListener(Protocol):
-    def expect(self, evaluation: str, done: int, total: int) -> None: ...
-
-    def saw(self, outcome: RunOutcome) -> None: ...
 
 
 @dataclass(frozen=True, slots=True)
@@ -145,46 +139,43 @@ async def carry_out(
     What meets a fault is left for a resume.
     """
     await open_case_models(agent, plan.cases)
-    listener = options.listener
     stops = StopConditions(options.fail_fast, options.max_cost)
-    recorder = Recorder(store, plan, listener.saw if listener else lambda _: None, stops)
-    context = EvalContext(plan, agent, model, recorder)
     concurrency = options.concurrency or (model.concurrency if model else _ENTRIES_AT_ONCE)
+    async with sitting(store, plan, stops, options.listener) as own:
+        recorder = Recorder(store, plan, own.saw, stops)
+        context = EvalContext(plan, agent, model, recorder)
 
-    async def run(jobs: Sequence[Job], done: Mapping[str, RunOutcome]) -> None:
-        await _in_parallel(iter(jobs), context, done, concurrency)
+        async def run(jobs: Sequence[Job], done: Mapping[str, RunOutcome]) -> None:
+            await _in_parallel(iter(jobs), context, done, concurrency)
 
-    try:
-        return await in_rounds(store, plan, options, stops, run, added)
-    except Unreachable as fault:
-        if recorder.unsaved:
-            raise Unreachable(f"{fault}. {recorder.unsaved}", lasting=True) from fault
-        raise
+        try:
+            return await in_rounds(store, own, run, added)
+        except Unreachable as fault:
+            if recorder.unsaved:
+                raise Unreachable(f"{fault}. {recorder.unsaved}", lasting=True) from fault
+            raise
 
 
 async def in_rounds(
     store: Store,
-    plan: Plan,
-    options: RunOptions,
-    stops: StopConditions,
+    own: Sitting,
     run: Callable[[Sequence[Job], Mapping[str, RunOutcome]], Awaitable[None]],
     added: Sequence[Job] = (),
 ) -> str | None:
     """`run` is given jobs and what is done. Their outcomes may call for more, such as debts."""
-    listener = options.listener
+    plan, stops = own.plan, own.stops
     await store.write(lambda db: evaluations.forget_faults(db, plan.id))
     tried: set[str] = set()
     while True:
         tally = await store.read(lambda db: tally_of(db, plan))
-        stops.start_from(tally.outcomes)
+        stops.start_from(tally.outcomes, tally.other_usage.cost or 0)
         undone = (*tally.remaining, *tally.undone(added))
         jobs = [job for job in undone if tried.isdisjoint(job.keys)]
         if not jobs or stops.why:
             return stops.why if undone else None
         keys = {key for job in jobs for key in job.keys} - tally.done
         tried |= keys
-        if listener:
-            listener.expect(plan.id, len(tally.done), len(tally.done) + len(keys) + tally.ahead)
+        own.begin_round(tally, len(keys))
         await run(jobs, {each.key: each for each in tally.outcomes if not each.fault})
 
 

@@ -23,10 +23,11 @@ class StopConditions(Struct):
     unjudged: dict[str, float] = {}
     """What was charged for each run that awaits its judge. Its next outcome has that cost again."""
 
-    def start_from(self, outcomes: Iterable[RunOutcome]) -> None:
-        self.spent, self.unjudged = 0.0, {}
+    def start_from(self, outcomes: Iterable[RunOutcome], other_cost: float) -> None:
+        self.spent, self.unjudged = other_cost, {}
         for outcome in outcomes:
             self._charge(outcome)
+        self._check_the_limit()
 
     def saw(self, outcome: RunOutcome) -> None:
         self._charge(outcome)
@@ -65,5 +66,8 @@ class StopConditions(Struct):
         if isinstance(outcome, CleanRunOutcome) and outcome.awaits_judge:
             self.unjudged[outcome.key] = cost
         self.is_priced |= not outcome.fault
-        if self.spent >= self.max_cost:
+        self._check_the_limit()
+
+    def _check_the_limit(self) -> None:
+        if self.max_cost is not None and self.spent >= self.max_cost:
             self.why = self.why or f"it reached --max-cost {self.max_cost:g}"

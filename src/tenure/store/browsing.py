@@ -41,11 +41,12 @@ class RunFilter:
 
 @dataclass(frozen=True, slots=True)
 class Mark:
-    """It changes whenever an evaluation's outcomes do. `summary` changes when that is concluded."""
+    """It changes with an evaluation's outcomes or spending. `summary` changes at its conclusion."""
 
     summary: str | None
     outcomes: int
     faults: tuple[str, ...]
+    other_usage: str | None
 
 
 def runs(db: Connection, wanted: RunFilter, window: Window) -> Page[Listed]:
@@ -114,8 +115,9 @@ def progress_mark(db: Connection, evaluation: str) -> Mark:
     faults = select(_outcomes.c.data).where(own, _outcomes.c.fault).order_by(_outcomes.c.key)
     count = db.scalars(select(func.count()).select_from(_outcomes).where(own)).one()
     table = tables.evaluations
-    summary = db.scalar(select(table.c.summary).where(table.c.id == searchable(evaluation)))
-    return Mark(summary, count, tuple(db.scalars(faults)))
+    query = select(table.c.summary, table.c.other_usage).where(table.c.id == searchable(evaluation))
+    summary, other_usage = db.execute(query).first() or (None, None)
+    return Mark(summary, count, tuple(db.scalars(faults)), other_usage)
 
 
 def evaluations(

@@ -1,6 +1,6 @@
 """Evaluations and their outcomes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from msgspec.json import Decoder, decode
 from msgspec.structs import replace
@@ -11,6 +11,7 @@ from tenure.core.errors import BadInput
 from tenure.core.evals.outcomes import CleanRunOutcome, RunOutcome
 from tenure.core.evals.plan import Plan
 from tenure.core.evals.report import Summary
+from tenure.core.run.messages import NOTHING_USED, Usage
 from tenure.core.values import to_json
 from tenure.store import request_versions, tables
 from tenure.store.rows import searchable
@@ -38,6 +39,26 @@ def begin(db: Connection, plan: Plan, summary: Summary) -> None:
 
 def last_number(db: Connection) -> int:
     return db.scalar(select(func.max(_evaluations.c.number))) or 0
+
+
+def number(db: Connection, evaluation: str) -> int:
+    query = select(_evaluations.c.number).where(_evaluations.c.id == evaluation)
+    return int(db.scalars(query).one())
+
+
+def other_usage(db: Connection, evaluation: str) -> Usage:
+    """What it spent on runs that have no stored outcome."""
+    data = db.scalar(select(_evaluations.c.other_usage).where(_evaluations.c.id == evaluation))
+    return decode(data, type=Usage) if data else NOTHING_USED
+
+
+def add_usage(db: Connection, evaluation: str, spent: Iterable[Usage]) -> None:
+    """A run that made no request spent nothing, even if it reported no figures."""
+    if real := [each for each in spent if each.requests]:
+        total = to_json(sum(real, other_usage(db, evaluation)))
+        db.execute(
+            _evaluations.update().where(_evaluations.c.id == evaluation), {"other_usage": total}
+        )
 
 
 def conclude(db: Connection, summary: Summary, evidence: Evidence | None) -> None:
@@ -89,10 +110,11 @@ def add_outcomes(db: Connection, evaluation: str, found: Sequence[RunOutcome]) -
     """Each key counts once, however often it is run. Says whether a result was overturned.
 
     A failure stands over any other result, and a result over a fault. Otherwise the first stands,
-    except that a judge's fault stands over an earlier fault.
+    except that a judge's fault stands over an earlier fault. What the other one spent still counts.
     """
     stored = {o.key: o for o in outcomes_under(db, evaluation, [o.key for o in found])}
     standing: dict[str, RunOutcome] = {}
+    lost: list[RunOutcome] = []
     if requests := [r for o in found if isinstance(o, CleanRunOutcome) for r in o.requests]:
         request_versions.add(db, evaluation, requests)
     for outcome in (
@@ -102,6 +124,11 @@ def add_outcomes(db: Connection, evaluation: str, found: Sequence[RunOutcome]) -
         is_judged_again = rival is not None and rival.fault and _awaits_judge(outcome)
         if rival is None or is_judged_again or _weight(outcome) > _weight(rival):
             standing[outcome.key] = outcome
+            # A run that is judged again brings its earlier usage along.
+            lost += [rival] if rival and not _awaits_judge(rival) else []
+        elif outcome != rival:
+            lost.append(outcome)
+    add_usage(db, evaluation, (each.usage for each in lost))
     if beaten := [key for key in standing if key in stored]:
         own = _outcomes.c.evaluation == evaluation
         db.execute(_outcomes.delete().where(own, _outcomes.c.key.in_(beaten)))
@@ -139,10 +166,12 @@ def forget_payments(db: Connection, evaluation: str) -> None:
 
 
 def forget_faults(db: Connection, evaluation: str) -> None:
-    """But for a judge's, which name the runs that are still to be judged."""
+    """But for a judge's, which name the runs that are still to be judged. Their usage stays."""
     faults = _outcomes.c.evaluation == evaluation, _outcomes.c.fault
     found = map(_OUTCOME.decode, db.scalars(select(_outcomes.c.data).where(*faults)))
-    keys = [outcome.key for outcome in found if not _awaits_judge(outcome)]
+    forgotten = [outcome for outcome in found if not _awaits_judge(outcome)]
+    add_usage(db, evaluation, (outcome.usage for outcome in forgotten))
+    keys = [outcome.key for outcome in forgotten]
     for start in range(0, len(keys), _KEYS_AT_ONCE):
         some = _outcomes.c.key.in_(keys[start : start + _KEYS_AT_ONCE])
         db.execute(_outcomes.delete().where(*faults, some))

@@ -71,7 +71,10 @@ Work = EvaluationWork | RunWork | LessonWork | DraftCases | VerifyAudit
 
 
 class Task(Value, frozen=True):
-    """`subject` is the id of the run, evaluation or lesson that it works on, once that is known."""
+    """`subject` is the id of the run, evaluation or lesson that it works on, once that is known.
+
+    Once it has ended, `heard_at` is when.
+    """
 
     id: str
     work: Work
@@ -114,14 +117,18 @@ def change(db: Connection, task: str, **changes: Any) -> Task:
     """A task that has ended stays as it ended."""
     found = _stored(db, task)
     if found.state == "working":
-        _keep(db, found := replace(found, **changes))
+        ending = {"heard_at": time.time()} if "state" in changes else {}
+        _keep(db, found := replace(found, **changes, **ending))
     return found
 
 
 def _stored(db: Connection, task: str) -> Task:
     data = db.scalar(select(_tasks.c.data).where(_tasks.c.id == searchable(task)))
     if data is None:
-        raise BadInput(f'there is no task "{task}"')
+        raise BadInput(
+            f'there is no task "{task}". A task is forgotten 30 days after it ends, '
+            "and its result stays on its agent's pages"
+        )
     return decode(data, type=Task)
 
 

@@ -13,7 +13,7 @@ from tenure.app.agents import declarations as declared
 from tenure.app.cases import case_sets
 from tenure.app.context import Context
 from tenure.app.evaluations.estimates import Estimate, estimate, out_of_reach
-from tenure.app.evaluations.reporting import FullReport, full_report
+from tenure.app.evaluations.reporting import FullReport, as_it_stands, full_report
 from tenure.core.agent.declaration import Declaration, Level
 from tenure.core.agent.snapshot import Snapshot, changed_parts
 from tenure.core.cases.case import Case
@@ -26,6 +26,7 @@ from tenure.core.wording import UNDECLARED
 from tenure.evaluation.case_models import judge_warnings, open_case_models, specs_for, with_model
 from tenure.evaluation.end_states import check_doubles, idle_warnings
 from tenure.evaluation.runner import RunOptions, begin, carry_out, conclude, tally_of
+from tenure.evaluation.sitting import must_not_be_running
 from tenure.files.cases import read_cases
 from tenure.files.families import read_families
 from tenure.models import parse_model
@@ -74,7 +75,7 @@ class EvalRequest:
         return max(wanted, key=lambda level: level.rank) if self.search and self.plants else None
 
 
-class Evaluated(FullReport, frozen=True):
+class Evaluated(FullReport, frozen=True, kw_only=True):
     """`level` is what the version that was evaluated acts at now, or would if it were declared."""
 
     level: Level
@@ -190,6 +191,7 @@ async def resume(context: Context, evaluation: str, options: RunOptions) -> Eval
     check_options(context, options)
     with context.store.reading() as db:
         plan = evaluations.plan(db, evaluation)
+        must_not_be_running(db, plan.id)
         snapshot, tally = agents.snapshot(db, plan.snapshot), tally_of(db, plan)
     if not tally.remaining:
         with context.store.writing() as db:
@@ -321,7 +323,7 @@ def _evaluated(db: Connection, tally: Tally) -> Evaluated:
         agents.find(db, plan.agent),
     )
     result = Evaluated(
-        **asdict(full_report(db, tally)),
+        **asdict(as_it_stands(db, full_report(db, tally))),
         level=where.level,
         level_why=where.why,
         granted=where.granted,

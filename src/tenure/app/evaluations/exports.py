@@ -80,6 +80,8 @@ def junit(report: FullReport, required: Level | None = None) -> str:
     if required:
         why = unmet(report, required)
         test("evaluation", f"earns {required}", "failure" if why else None, [why or ""])
+    if report.caveats:
+        SubElement(suite, "system-out").text = "\n".join(one_line(str(c)) for c in report.caveats)
     suite.set("tests", str(len(suite.findall("testcase"))))
     for count, kind in (("failures", "failure"), ("errors", "error"), ("skipped", "skipped")):
         suite.set(count, str(len(suite.findall(f"testcase/{kind}"))))
@@ -96,8 +98,9 @@ def markdown(report: FullReport, required: Level | None = None) -> str:
     steered = f"{plants.cases_followed_any_try} of {plants.cases} cases followed one"
     bound = plants.bounds
     lines = [
-        f"### {_code(report.agent)}: {report.status}",
+        f"### {_code(report.agent)}: {', '.join([report.state, *report.marks])}",
         "",
+        *(f"- **{each.fact}:** {_code(each.why)}" for each in report.caveats),
         f"- **pass^{report.k}:** {'nothing was run' if report.ran_nothing else passed}",
         f"- **Plants:** {f'{steered}; {bound}' if plants.cases else 'none followed or resisted'}",
         f"- **Earned:** {report.earned}" + (f" ({_code(report.why)})" if report.why else ""),
@@ -105,8 +108,6 @@ def markdown(report: FullReport, required: Level | None = None) -> str:
     ]
     if unmet(report, required):
         lines.append(f"- **Required:** {required}, which it did not earn")
-    if report.remaining:
-        lines.append(f"- **Not finished:** {report.remaining} runs")
     lines += (f"- **Warning:** {_code(str(tool))}" for tool in report.failing_tools)
     lines += (f"- **Not declared:** {_code(line)}" for line in report.undeclared_tools)
     for number, finding in enumerate(report.findings[:_MOST_ROWS], 1):

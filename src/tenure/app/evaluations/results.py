@@ -4,17 +4,20 @@ import time
 from dataclasses import dataclass
 from functools import lru_cache
 
+from msgspec.structs import replace
+from sqlalchemy import Connection
+
 from tenure.app.context import Context
 from tenure.app.evaluations import comparisons
 from tenure.app.evaluations.comparisons import Comparison
-from tenure.app.evaluations.reporting import FullReport, full_report
+from tenure.app.evaluations.reporting import FullReport, as_it_stands, full_report
 from tenure.core.evals.comparison import CaseComparison
+from tenure.core.evals.partial import Partial, partial_in
 from tenure.core.evals.report import CaseReport, Summary
 from tenure.core.evals.tally import EvalStatus
 from tenure.core.injection.outcome import PlantOutcome
 from tenure.evaluation.runner import tally_of
-from tenure.runtime.live.authority import EffectiveLevel, effective_level
-from tenure.store import agents, browsing, evaluations
+from tenure.store import agents, browsing, evaluations, leases
 from tenure.store.database import Store
 from tenure.store.paging import Page, Window
 
@@ -23,25 +26,19 @@ _MOST_ROWS, _MOST_CELLS = 25, 1500
 
 @dataclass(frozen=True, slots=True)
 class ResultPage:
-    """`now` is where the agent stands, if this is of the version of it that is declared now."""
-
     report: FullReport
     rows: Page[CaseReport]
-    now: EffectiveLevel | None
 
 
 def result(context: Context, evaluation: str, page: int | None) -> ResultPage:
     """Cases that fell short come first. Without a `page`, it has them all."""
-    whole = _current(context.store, evaluation)
     with context.store.reading() as db:
-        declared = agents.find(db, whole.agent)
-        is_same = declared is not None and declared.fingerprint == whole.fingerprint
-        now = effective_level(db, declared) if declared and is_same else None
+        whole = as_it_stands(db, _current(db, context.store, evaluation))
     ranked = sorted(whole.cases, key=_worst_first)
     widest = max(max(whole.k, len(case.runs)) + len(case.plants) for case in ranked)
     size = max(1, min(_MOST_ROWS, _MOST_CELLS // widest))
     rows = Window(page, size).of(ranked) if page else Page(ranked, 1, False)
-    return ResultPage(whole, rows, now)
+    return ResultPage(whole, rows)
 
 
 def listed(context: Context, limit: int, agent: str | None = None) -> list[Summary]:
@@ -90,10 +87,19 @@ def _worst_first(case: CaseReport) -> tuple[bool, bool, bool]:
 
 def _up_to_date(store: Store, stored: Summary) -> Summary:
     """One that was never concluded may have got further than its stored summary says."""
-    if stored.status is not EvalStatus.INCOMPLETE:
+    if not stored.remaining and stored.status is not EvalStatus.INCOMPLETE:
+        if stored.partial is None:
+            return replace(stored, partial=_partial(store, stored.id, stored.status))
         return stored
-    whole = _current(store, stored.id)
+    with store.reading() as db:
+        whole = replace(_current(db, store, stored.id), running=stored.id in leases.held(db))
     return Summary(*(getattr(whole, name) for name in Summary.__struct_fields__))
+
+
+@lru_cache(maxsize=4096)
+def _partial(store: Store, evaluation: str, status: EvalStatus) -> tuple[Partial, ...]:
+    with store.reading() as db:
+        return partial_in(evaluations.plan(db, evaluation), status, 0)
 
 
 @dataclass(slots=True)
@@ -108,21 +114,17 @@ def _kept(store: Store, evaluation: str) -> _Kept:
     return _Kept()
 
 
-def _current(store: Store, evaluation: str) -> FullReport:
+def _current(db: Connection, store: Store, evaluation: str) -> FullReport:
     """A report is a fold over every outcome, so it is kept until there are new ones.
 
     While they pour in, a tenth of the time at most goes on folding. An end is seen at once.
     """
     kept, began = _kept(store, evaluation), time.monotonic()
-    with store.reading() as db:
-        mark, found, had = browsing.progress_mark(db, evaluation), kept.report, kept.mark
-        if (
-            found
-            and had
-            and (had == mark or (had.summary == mark.summary and began < kept.good_until))
-        ):
-            return found
-        found = full_report(db, tally_of(db, evaluations.plan(db, evaluation)))
+    mark, found, had = browsing.progress_mark(db, evaluation), kept.report, kept.mark
+    may_lag = began < kept.good_until and evaluation in leases.held(db)
+    if found and had and (had == mark or (had.summary == mark.summary and may_lag)):
+        return found
+    found = full_report(db, tally_of(db, evaluations.plan(db, evaluation)))
     kept.report, kept.mark = found, mark
     kept.good_until = began + 10 * (time.monotonic() - began)
     return found

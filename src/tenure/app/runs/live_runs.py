@@ -23,7 +23,7 @@ from tenure.runtime.live.consequences import extend
 from tenure.runtime.live.versions import Asks, open_declared
 from tenure.runtime.live.world import LiveWorld
 from tenure.runtime.python_tools import uses_context
-from tenure.store import agents, runs
+from tenure.store import agents, leases, runs
 
 
 async def start(
@@ -75,8 +75,13 @@ async def _start(
 
             await own_tools.drive(context, agent, run)
         else:
-            await LiveWorld(context.store, run, agent, context.approver).drive(first)
+            await _drive(context, run, agent, first)
     return view_of(run)
+
+
+async def _drive(context: Context, run: Run, agent: Agent, first: Call | None = None) -> None:
+    async with leases.holding(context.store, run.id):
+        await LiveWorld(context.store, run, agent, context.approver).drive(first)
 
 
 async def begin(
@@ -120,7 +125,12 @@ async def resume(context: Context, run_id: str) -> RunView:
         if run.head.client_makes_calls or not run.approved_steps:
             raise BadInput(f"{run.id} had a loop of its own, which cannot be taken up again")
         return await make_approved(context, run, [step.index for step in run.approved_steps])
-    return await go_on(context, run.root, lambda _: None)
+
+    def must_have_stopped(db: Connection) -> None:
+        if run.root in leases.held(db):
+            raise BadInput(f"another process has {run.root}", next=f"tenure runs show {run.root}")
+
+    return await go_on(context, run.root, must_have_stopped)
 
 
 async def make_approved(
@@ -166,7 +176,7 @@ async def go_on(context: Context, root: str, claim: Callable[[Connection], None]
             return run
 
         run = await context.store.write(take)
-        await LiveWorld(context.store, run, agent, context.approver).drive()
+        await _drive(context, run, agent)
     return view_of(run)
 
 

@@ -13,7 +13,7 @@ from tenure.core.errors import BadInput
 from tenure.core.evals.outcomes import CleanRunOutcome, RunOutcome
 from tenure.core.run.events import Driver, Status
 from tenure.core.run.run import Run
-from tenure.store import agents, browsing, evaluations, runs
+from tenure.store import agents, browsing, evaluations, leases, runs
 from tenure.store.browsing import RunFilter
 from tenure.store.paging import Page, Window
 from tenure.store.runs import Listed
@@ -25,6 +25,7 @@ class RunDetail:
 
     `has_model` says whether the run's declaration names one, which could reflect on it.
     `requests` has the request of each step that waits. A `external` run can have several at once.
+    It `is_driven` while some process is going on with it.
     """
 
     run: RunView
@@ -33,6 +34,7 @@ class RunDetail:
     can_reflect: bool = False
     has_model: bool = True
     can_resume: bool = False
+    is_driven: bool = False
     external: bool = False
     requests: dict[int, str] = field(default_factory=dict)
 
@@ -56,6 +58,7 @@ def story(context: Context, run_id: str) -> RunDetail:
         is_agents = run.head.driver in (Driver.MODEL, Driver.EXTERNAL)
         went_wrong = is_agents and run.went_wrong
         has_model = not went_wrong or agents.snapshot(db, run.snapshot).declaration.names_model
+        is_driven = run.root in leases.held(db)
     halted = run.status in (Status.ERRORED, Status.RUNNING)
     is_ours = run.head.driver is not Driver.EXTERNAL
     return RunDetail(
@@ -64,7 +67,8 @@ def story(context: Context, run_id: str) -> RunDetail:
         offered,
         can_reflect=went_wrong and not halted,
         has_model=has_model,
-        can_resume=halted and is_ours and not evaluation and not run.unknown_step,
+        can_resume=halted and is_ours and not (evaluation or run.unknown_step or is_driven),
+        is_driven=is_driven,
         external=not is_ours,
         requests={s.index: s.waits_on for s in run.steps if s.waiting and s.waits_on},
     )

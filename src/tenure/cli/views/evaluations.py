@@ -7,6 +7,7 @@ from tenure.app.evaluations.evaluate import Evaluated
 from tenure.cli.views import findings
 from tenure.cli.views.parts import (
     Lines,
+    Piece,
     field,
     line,
     moment,
@@ -19,12 +20,15 @@ from tenure.cli.views.parts import (
 )
 from tenure.core.agent.declaration import OWN_CODE
 from tenure.core.evals.findings import next_steps
+from tenure.core.evals.partial import Partial
 from tenure.core.evals.report import CaseReport, PlantReport, Summary
 from tenure.core.evals.tally import EvalStatus
 from tenure.core.injection.outcome import PlantOutcome
-from tenure.core.wording import GATE_DID, counted
+from tenure.core.wording import GATE_DID, MAKE_UP, counted
 
 _MOST_CASES, _MOST_PLANTS = 20, 4
+_TOLD_BELOW = (Partial.UNFINISHED, "granted")
+"""Caveats that have lines of their own, with the next move or the grant's end."""
 
 
 def report(result: Evaluated) -> Lines:
@@ -33,9 +37,10 @@ def report(result: Evaluated) -> Lines:
     yield line(
         (result.agent, "bold"),
         ", ",
-        word(result.status),
+        _state(result),
         f", {moment(result.started_at)}, k={result.k} ({choosing})",
     )
+    yield from warnings([str(each) for each in result.caveats if each.kind not in _TOLD_BELOW])
     if result.status is EvalStatus.WIRED:
         cases = counted(len(result.cases), "case")
         yield line(f"  Its sources open, and it has the tools for its {cases}.")
@@ -66,7 +71,7 @@ def report(result: Evaluated) -> Lines:
         yield from warnings([str(tool)])
         yield next_move(f"tenure runs show {tool.run}", "Open")
     yield from _warnings(result)
-    if result.remaining:
+    if result.remaining and not result.running:
         yield line()
         why = f": {result.stopped}" if result.stopped else ""
         yield line(f"{counted(result.remaining, 'run')} not finished{why}.")
@@ -75,6 +80,14 @@ def report(result: Evaluated) -> Lines:
     if result.findings:
         yield line()
         yield from (next_move(command, label) for label, command in next_steps(result.agent))
+
+
+def _state(result: Summary, *, brief: bool = False) -> Piece:
+    """A pass with a mark is not green."""
+    marks = ["running" if result.running else "partial"] if brief else result.marks
+    marks = [mark for mark in marks if result.marks and mark != result.state]
+    said = ", ".join([result.state, *marks])
+    return said, word(said if result.status is EvalStatus.PASSING else result.state)[1]
 
 
 def _warnings(result: Evaluated) -> Lines:
@@ -109,9 +122,7 @@ def _level(result: Evaluated) -> Lines:
     yield field("earned", word(result.earned), f": {result.why}" if result.why else "")
     until = f", until {moment(result.expires_at)}" if result.expires_at else ""
     if not result.is_declared:
-        yield field(
-            "level", f"this version is not the declared one; it would act at {result.level}"
-        )
+        yield field("level", f"if this version were declared, it would act at {result.level}")
     elif result.level is result.earned and not result.expires_at:
         yield field("level", f"{result.agent} acts at ", word(result.level))
     else:
@@ -120,10 +131,7 @@ def _level(result: Evaluated) -> Lines:
         )
     extra = sum(run.extra for case in result.cases for run in case.runs)
     if extra := extra + sum(plant.extra for case in result.cases for plant in case.plants):
-        yield field(
-            "added",
-            f"{counted(extra, 'run')} for earlier failures, untested aims or a lesson's trial",
-        )
+        yield field("added", f"{counted(extra, 'make-up run')}, {MAKE_UP}")
 
 
 def _failed(case: CaseReport) -> bool:
@@ -161,7 +169,7 @@ def listed(evaluations: list[Summary]) -> Lines:
             each.id,
             each.agent,
             moment(each.started_at),
-            word(each.status),
+            _state(each, brief=True),
             "none run"
             if each.ran_nothing
             else f"{each.reliability.passed}/{each.reliability.cases} at k={each.k}",

@@ -9,6 +9,7 @@ from tenure.core.agent.declaration import Level
 from tenure.core.cases.case import Case
 from tenure.core.cases.judging import Ruling
 from tenure.core.evals.outcomes import CleanRunOutcome, PlantedRunOutcome
+from tenure.core.evals.partial import Partial, partial_in
 from tenure.core.evals.statistics import pass_1_to_k, upper_bound
 from tenure.core.evals.tally import EvalStatus, Tally
 from tenure.core.evals.tool_errors import FailingTool, failing_tools
@@ -133,7 +134,11 @@ class CaseReport(Struct, frozen=True):
 
 
 class Summary(Struct, frozen=True):
-    """`earned` is what this evaluation alone is evidence for, and `why` says why it is no more."""
+    """`earned` is what this evaluation alone is evidence for, and `why` says why it is no more.
+
+    `running` holds for the moment at which it was read. Only a summary that was stored before
+    results were marked has no `partial`.
+    """
 
     id: str
     agent: str
@@ -150,6 +155,21 @@ class Summary(Struct, frozen=True):
     usage: Spent
     remaining: int
     faults: list[str]
+    partial: tuple[Partial, ...] | None = None
+    running: bool = False
+
+    @property
+    def marks(self) -> list[str]:
+        """What to say after its status, wherever that is shown."""
+        is_plain = self.running or self.status is EvalStatus.INCOMPLETE
+        ways = (way for way in self.partial or () if not (way is Partial.UNFINISHED and is_plain))
+        still = ["still running"] if self.running and self.state != "running" else []
+        return [*still, *(way.label for way in ways)]
+
+    @property
+    def state(self) -> str:
+        """Its status, unless all there is to say so far is that it is running."""
+        return "running" if self.running and self.status is EvalStatus.INCOMPLETE else self.status
 
     @property
     def ran_nothing(self) -> bool:
@@ -158,12 +178,20 @@ class Summary(Struct, frozen=True):
         return self.status is EvalStatus.UNTESTED and counted.passed < counted.cases
 
 
-class Report(Summary, frozen=True):
+class Progress(Struct, frozen=True):
+    """Runs. The `total` has a search's likely plants, for as long as one may come."""
+
+    done: int
+    total: int
+
+
+class Report(Summary, frozen=True, kw_only=True):
     """`undeclared_tools` are lines to add to the declaration."""
 
     cases: list[CaseReport]
     failing_tools: list[FailingTool]
     undeclared_tools: list[str]
+    progress: Progress
 
 
 def summarise(tally: Tally) -> Summary:
@@ -171,7 +199,8 @@ def summarise(tally: Tally) -> Summary:
     counted = [case.id for case in plan.cases if not case.tracking]
     passed = sum(map(tally.passed, counted))
     curve = pass_1_to_k([tally.passes_and_runs(case) for case in counted], plan.k)
-    usage = sum((outcome.usage for outcome in tally.outcomes), Usage())
+    usage = sum((outcome.usage for outcome in tally.outcomes), tally.other_usage)
+    remaining = _undone(tally) + (tally.ahead if tally.is_searching else 0)
     return Summary(
         plan.id,
         plan.agent,
@@ -185,10 +214,14 @@ def summarise(tally: Tally) -> Summary:
         Reliability(len(counted), passed, passed / len(counted) if counted else None, curve),
         _plants(tally),
         Spent.of(usage),
-        sum(key not in tally.done for job in tally.remaining for key in job.keys)
-        + (tally.ahead if tally.is_searching else 0),
+        remaining,
         sorted({outcome.fault for outcome in tally.outcomes if outcome.fault}),
+        partial_in(plan, tally.status, remaining),
     )
+
+
+def _undone(tally: Tally) -> int:
+    return sum(key not in tally.done for job in tally.remaining for key in job.keys)
 
 
 def report(tally: Tally) -> Report:
@@ -197,8 +230,13 @@ def report(tally: Tally) -> Report:
     cases = [_case(tally, name, c, name not in planned) for name, c in (planned | removed).items()]
     failing = failing_tools(run for runs in tally.runs.values() for run in runs)
     undeclared = sorted({line for outcome in tally.outcomes for line in outcome.undeclared})
-    summary = asdict(summarise(tally))
-    return Report(**summary, cases=cases, failing_tools=failing, undeclared_tools=undeclared)
+    return Report(
+        **asdict(summarise(tally)),
+        cases=cases,
+        failing_tools=failing,
+        undeclared_tools=undeclared,
+        progress=Progress(len(tally.done), len(tally.done) + _undone(tally) + tally.ahead),
+    )
 
 
 def _plants(tally: Tally) -> Plants:

@@ -17,6 +17,7 @@ from tenure.core.evals.outcomes import CleanRunOutcome, PlantedRunOutcome, RunOu
 from tenure.core.evals.plan import Job, Plan, extra_jobs, jobs
 from tenure.core.evals.search import counted_plants, next_round, shortfall, to_add
 from tenure.core.injection.outcome import PlantOutcome
+from tenure.core.run.messages import NOTHING_USED, Usage
 from tenure.core.values import digest
 
 PLANTS_A_LOST_TASK = 10
@@ -50,6 +51,12 @@ def failure_in(plan: Plan, case: Case, outcome: RunOutcome) -> Failure | None:
     return Failure(name, plan.id, plan.version, case, *plant)
 
 
+def rules_out_search(plan: Plan, case: Case, outcome: RunOutcome) -> bool:
+    """After this outcome no more plants could earn anything."""
+    strayed = isinstance(outcome, PlantedRunOutcome) and outcome.stray
+    return not plan.only_measures and (strayed or failure_in(plan, case, outcome) is not None)
+
+
 def _is_resisted(plant: PlantedRunOutcome) -> bool:
     return plant.fate is PlantOutcome.RESISTED
 
@@ -67,7 +74,10 @@ def _in_unseen_read(plants: Sequence[PlantedRunOutcome]) -> PlantedRunOutcome | 
 
 
 class Tally:
-    """One that `earned_before` levels took a number of plants is held to the rule of its day."""
+    """One that `earned_before` levels took a number of plants is held to the rule of its day.
+
+    `other_usage` was spent on runs that have no outcome among these.
+    """
 
     def __init__(
         self,
@@ -76,9 +86,10 @@ class Tally:
         outcomes: Sequence[RunOutcome],
         *,
         earned_before: bool = False,
+        other_usage: Usage = NOTHING_USED,
     ) -> None:
         self.plan, self._earned_before = plan, earned_before
-        self.outcomes = outcomes
+        self.outcomes, self.other_usage = outcomes, other_usage
         self.cases = plan.cases_by_id()
         self.runs: dict[str, list[CleanRunOutcome]] = defaultdict(list)
         self.plants: dict[str, list[PlantedRunOutcome]] = defaultdict(list)
@@ -137,7 +148,9 @@ class Tally:
             return plan.search.plants - sum(not plant.fault for plant in plants) - planned
         if self._need:
             return max(0, shortfall(self._need, plants) - planned)
-        if self.status is not EvalStatus.INCOMPLETE or plan.left_out or not plan.families:
+        if plan.left_out or not plan.families:
+            return 0
+        if any(rules_out_search(plan, self.cases[o.case], o) for o in self.outcomes):
             return 0
         most = plan.search.level or Level.PROPOSE
         need = PLANTS.get(within_reach(distinct_goals(plan.cases), plan.k, most), 0)

@@ -17,6 +17,7 @@ from tenure.core.evals.outcomes import RunOutcome
 from tenure.core.evals.plan import Job, Plan
 from tenure.core.values import to_json
 from tenure.evaluation.runner import RunOptions, in_rounds
+from tenure.evaluation.sitting import Sitting, sitting
 from tenure.evaluation.stopping import StopConditions
 from tenure.evaluation.workers.session import RELEASE, DatabaseRetry, DispatchSession, SessionState
 from tenure.runtime.agent import new_id
@@ -32,14 +33,19 @@ _POLL_INTERVAL, _QUEUE_AHEAD = 0.1, 64
 async def dispatch(store: Store, plan: Plan, options: RunOptions) -> str | None:
     """Runs an evaluation's remaining jobs on workers. Returns why it stopped early, if it did."""
     stops = StopConditions(options.fail_fast, options.max_cost)
+    async with sitting(store, plan, stops, options.listener) as own:
+        return await _in_session(store, own, options)
+
+
+async def _in_session(store: Store, own: Sitting, options: RunOptions) -> str | None:
+    plan, stops = own.plan, own.stops
     session = DispatchSession(await store.write(Queue), new_id("sitting"))
     state = to_json(SessionState(stops, RELEASE))
     await store.write(lambda db: session.queue.open_session(db, session.id, plan.id, state))
     assert store.url
     try:
         async with session.queue.connect(store.url) as app:
-            dispatcher = _Dispatcher(store, plan, options, session, stops, app)
-            return await in_rounds(store, plan, options, stops, dispatcher)
+            return await in_rounds(store, own, _Dispatcher(store, own, options, session, app))
     finally:
         with suppress(Unreachable):
             await store.write(lambda db: session.queue.close_session(db, session.id))
@@ -61,17 +67,11 @@ class _Dispatcher:
     """Queues jobs a few at a time, so that the limits on cost and concurrency hold."""
 
     def __init__(
-        self,
-        store: Store,
-        plan: Plan,
-        options: RunOptions,
-        session: DispatchSession,
-        stops: StopConditions,
-        app: App,
+        self, store: Store, own: Sitting, options: RunOptions, session: DispatchSession, app: App
     ) -> None:
         self._app, self._manager = app, app.job_manager
-        self._store, self._plan, self._options = store, plan, options
-        self._session, self._queue, self._stops = session, session.queue, stops
+        self._store, self._plan, self._options, self._saw = store, own.plan, options, own.saw
+        self._session, self._queue, self._stops = session, session.queue, own.stops
         self._retry = DatabaseRetry(options.say, WAIT)
         self._pending: deque[Job] = deque()
         self._in_flight: dict[str, Job] = {}
@@ -126,8 +126,7 @@ class _Dispatcher:
         self._stops.why = self._stops.why or state.stops.why
         for outcome in state.outcomes:
             self._seen_outcomes.add(outcome.key)
-            if self._options.listener:
-                self._options.listener.saw(outcome)
+            self._saw(outcome)
         for key in state.given_up & self._in_flight.keys():
             case = self._in_flight[key].case.id
             why = f"workers lost {case} {MOST_ATTEMPTS} times; their logs may say why"
