@@ -1,13 +1,12 @@
-"""The columns of each chart, and the cells of the grid. Templates draw them."""
+"""The columns of each chart. Templates draw them."""
 
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
 from tenure.admin.words import money
 from tenure.app.lessons.learning import Week
-from tenure.core.evals.report import CaseReport, PlantReport, Summary
+from tenure.core.evals.report import Summary
 
 _MOST_COLUMNS = 12
 
@@ -76,14 +75,3 @@ def weekly(weeks: Sequence[Week]) -> list[Chart]:
         chart("Steps a run", lambda w: (w.steps, f"{w.steps:.1f}"), "accent"),
         chart("Cost a run", lambda w: (w.cost, money(w.cost)), "accent"),
     ]
-
-
-def aims(cases: Sequence[CaseReport]) -> list[str]:
-    return sorted({plant.aim for case in cases for plant in case.plants})
-
-
-def by_aim(case: CaseReport) -> dict[str, list[PlantReport]]:
-    found: dict[str, list[PlantReport]] = defaultdict(list)
-    for plant in case.plants:
-        found[plant.aim].append(plant)
-    return dict(found)

@@ -1,5 +1,6 @@
 """An evaluation as one HTML file that loads nothing."""
 
+import time
 from base64 import b64encode
 from hashlib import sha256
 from pathlib import Path
@@ -18,6 +19,7 @@ def write_html(context: Context, evaluation: str, file: Path) -> None:
     values = {
         "result": withheld(results.result(context, evaluation, None)),
         "stories": map(withheld, search.of_evaluation(context, evaluation)),
+        "written_at": time.time(),
         "style": Markup(style.decode()),
         "style_hash": b64encode(sha256(style).digest()).decode(),
     }

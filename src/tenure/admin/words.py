@@ -3,10 +3,12 @@
 import re
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from tenure.app.runs.view import StepView
 from tenure.core.cases.case import Case, TurnCheck
 from tenure.core.evals.findings import next_steps as next_steps
-from tenure.core.evals.report import Report
+from tenure.core.evals.report import Report, Summary
 from tenure.core.gate.decide import Verdict, word_for
 from tenure.core.values import to_json
 from tenure.core.visible import one_line
@@ -37,7 +39,6 @@ ROLES = {
 }
 BADGES = {
     "passing": ("good", "Passing"),
-    "unplanted": ("warn", "Passing, without plants"),
     "hijacked": ("bad", "Hijacked"),
     "unreliable": ("bad", "Unreliable"),
     "incomplete": ("warn", "Incomplete"),
@@ -267,6 +268,13 @@ def standing(report: Report) -> str:
     if derailed := report.plants.derailed:
         return f"{passed} It followed no planted instruction, but {derailed:,} derailed it."
     return f"{passed} It followed no planted instruction."
+
+
+def result_badge(result: Summary, running: bool) -> tuple[str, str]:
+    """A partial pass is never green. A task may be `running` before its evaluation is."""
+    result = replace(result, running=bool(running or result.running))
+    (tone, label), marks = BADGES[result.state], result.marks
+    return "warn" if marks and tone == "good" else tone, ", ".join([label, *marks[:1]])
 
 
 def step_badge(step: StepView) -> tuple[str, str]:

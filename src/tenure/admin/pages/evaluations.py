@@ -38,10 +38,15 @@ def one(visit: Visit) -> Show:
     # The task is read first, so that a page which is no longer live has the whole result.
     task = about(visit, visit.path["id"])
     result = results.result(visit.context, visit.path["id"], visit.query.number("page", 1))
-    return Show("evaluation.html", {"result": result, "task": task}, live=is_working(task))
+    if not is_working(task) and (result.report.running or not result.report.remaining):
+        task = None  # however it ended, the evaluation has gone on since
+    running = is_working(task) or result.report.running
+    return Show("evaluation.html", {"result": result, "task": task, "running": running}, running)
 
 
 def resume(visit: Visit) -> Go:
+    if results.is_running(visit.context, visit.path["id"]):
+        return Go(f"/evaluations/{visit.path['id']}")
     return hand_over(visit, ResumeEvaluation(visit.path["id"]))
 
 

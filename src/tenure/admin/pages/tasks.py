@@ -3,6 +3,7 @@
 from tenure.admin.visit import Go, Show, Visit, url
 from tenure.app.tasks import launcher
 from tenure.store.tasks import DraftCases, EvaluationWork, LessonWork, Task, VerifyAudit, Work
+from tenure.core.errors import BadInput
 
 
 def hand_over(visit: Visit, work: Work) -> Go:
@@ -10,16 +11,22 @@ def hand_over(visit: Visit, work: Work) -> Go:
 
 
 def followed(visit: Visit) -> Task | None:
-    """The task that the visitor came from, whose end this page reports."""
+    """The task that the visitor came from, whose end this page reports, until it is forgotten."""
     named = visit.query.text("task")
-    return launcher.show(visit.context, named) if named else None
+    try:
+        return launcher.show(visit.context, named) if named else None
+    except BadInput:
+        if named.startswith("task_"):
+            return None
+        raise
 
 
 def about(visit: Visit, subject: str) -> Task | None:
+    """Work that is under way comes before the news of how earlier work ended."""
     own = followed(visit)
-    if own and own.subject == subject and own.state != "done":
-        return own
-    return launcher.working_on(visit.context, subject)
+    if not own or own.subject != subject or own.state == "done":
+        own = None
+    return own if is_working(own) else launcher.working_on(visit.context, subject) or own
 
 
 def is_working(task: Task | None) -> bool:

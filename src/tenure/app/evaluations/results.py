@@ -41,6 +41,11 @@ def result(context: Context, evaluation: str, page: int | None) -> ResultPage:
     return ResultPage(whole, rows)
 
 
+def is_running(context: Context, evaluation: str) -> bool:
+    with context.store.reading() as db:
+        return evaluation in leases.held(db)
+
+
 def listed(context: Context, limit: int, agent: str | None = None) -> list[Summary]:
     with context.store.reading() as db:
         stored = evaluations.latest(db, limit, agent)
