@@ -1,5 +1,4 @@
 import json
-import signal
 import threading
 from contextlib import closing
 
@@ -51,7 +50,7 @@ def test_what_a_run_spent_before_its_fault_still_counts_after_a_resume(editor):
 
 
 @pytest.mark.both_databases
-def test_a_failure_in_a_resume_that_was_suspended_and_taken_over_takes_back_the_pass(editor):
+def test_a_failure_in_a_resume_that_was_taken_over_takes_back_the_pass(editor):
     editor.server.script = lambda chat: say("No idea.") if "0" in chat.goal else careful(chat)
     editor.evaluate("--k", 1, "--no-plants", code=1)
     editor.server.script = lambda chat: raw(401)
@@ -70,13 +69,11 @@ def test_a_failure_in_a_resume_that_was_suspended_and_taken_over_takes_back_the_
     slower = editor.spawn("--json", "eval", "resume", evaluation, "--concurrency", 1)
     try:
         wait_for(held.is_set)
-        slower.send_signal(signal.SIGSTOP)
         with closing(local().store) as store, store.writing() as db:
-            db.exec_driver_sql("UPDATE leases SET until = 0")  # as it would lapse by itself
+            db.exec_driver_sql("DELETE FROM leases")  # as if it had been silent for too long
         assert editor.json("eval", "resume", evaluation)["level"] == "draft"
         assert editor.evaluate("--estimate")["owed_runs"] == 0
     finally:
-        slower.send_signal(signal.SIGCONT)
         go_on.set()
         report = json.loads(slower.communicate()[0])
 
