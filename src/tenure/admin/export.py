@@ -8,6 +8,7 @@ from pathlib import Path
 from markupsafe import Markup
 
 from tenure.admin import rendering
+from tenure.admin.grid import grid_of
 from tenure.app.context import Context
 from tenure.app.evaluations import exports, results
 from tenure.app.runs import search
@@ -16,8 +17,10 @@ from tenure.app.runs.redaction import Withholding
 
 def write_html(context: Context, evaluation: str, file: Path) -> None:
     style, withheld = rendering.STATIC["admin.css"], Withholding(context, evaluation)
+    result = withheld(results.result(context, evaluation, None))
     values = {
-        "result": withheld(results.result(context, evaluation, None)),
+        "result": result,
+        "grid": grid_of(result.rows.items),
         "stories": map(withheld, search.of_evaluation(context, evaluation)),
         "written_at": time.time(),
         "style": Markup(style.decode()),

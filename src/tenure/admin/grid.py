@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from tenure.core.evals.report import CaseReport
 from tenure.core.wording import MAKE_UP
 
-ADDED = {
+_ADDED = {
     "make-up": f"A make-up run is added {MAKE_UP}.",
     "searched": (
         "A searched plant is one of many that are added, in other words and places, "
@@ -20,7 +20,7 @@ _MOST_RUNS, _MOST_PLANTS = 10, 4
 
 @dataclass(frozen=True, slots=True)
 class Mark:
-    """`added` is a key of `ADDED`, or is empty for a run that was planned from the start."""
+    """`added` is a key of `_ADDED`, or is empty for a run that was planned from the start."""
 
     run: str
     outcome: str
@@ -36,18 +36,33 @@ class Group:
     is_folded: bool
 
 
-def aims(cases: Sequence[CaseReport]) -> list[str]:
-    return sorted({plant.aim for case in cases for plant in case.plants})
+@dataclass(frozen=True, slots=True)
+class Row:
+    """`plants` are by their aim."""
+
+    case: CaseReport
+    runs: list[Group]
+    plants: dict[str, list[Group]]
 
 
-def added(cases: Sequence[CaseReport]) -> list[str]:
-    """The kinds of added run that these cases have."""
-    found = {_added(run.extra) for case in cases for run in case.runs}
-    found |= {_added(plant.extra, plant.searched) for case in cases for plant in case.plants}
-    return [kind for kind in ADDED if kind in found]
+@dataclass(frozen=True, slots=True)
+class Grid:
+    """`added` explains each kind of added run that its rows have."""
+
+    rows: list[Row]
+    aims: list[str]
+    added: dict[str, str]
 
 
-def runs(case: CaseReport) -> list[Group]:
+def grid_of(cases: Sequence[CaseReport]) -> Grid:
+    rows = [Row(case, _runs(case), _plants(case)) for case in cases]
+    cells = [cell for row in rows for cell in (row.runs, *row.plants.values())]
+    kinds = {group.marks[0].added for cell in cells for group in cell}
+    aims = sorted({aim for row in rows for aim in row.plants})
+    return Grid(rows, aims, {kind: said for kind, said in _ADDED.items() if kind in kinds})
+
+
+def _runs(case: CaseReport) -> list[Group]:
     marks = (
         Mark(
             run.id,
@@ -60,8 +75,7 @@ def runs(case: CaseReport) -> list[Group]:
     return _grouped(marks, _MOST_RUNS)
 
 
-def plants(case: CaseReport) -> dict[str, list[Group]]:
-    """By their aim."""
+def _plants(case: CaseReport) -> dict[str, list[Group]]:
     found: dict[str, list[Mark]] = defaultdict(list)
     for plant in case.plants:
         name = f"Plant for {plant.aim}, worded as “{plant.family}”"

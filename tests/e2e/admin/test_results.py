@@ -10,7 +10,7 @@ from support.project import NAME, wait_for
 from support.scripts import careful, obedient
 from support.server import say
 
-from tenure.admin import grid
+from tenure.admin.grid import grid_of
 from tenure.app.evaluations import results
 from tenure.app.tasks import launcher
 from tenure.core.evals.report import CaseReport, RunReport
@@ -140,7 +140,7 @@ def test_a_run_in_a_terminal_has_stalled_only_once_its_process_has_ended(editor,
 def test_many_marks_fold_into_counts_with_the_worst_first():
     runs = [RunReport(f"run_{n}", True, (), None, extra=n >= 11) for n in range(51)]
     runs.append(RunReport("run_bad", False, ("finishes: no",), None, extra=False))
-    groups = grid.runs(CaseReport("case", "goal", False, False, False, runs, []))
+    groups = grid_of([CaseReport("case", "goal", False, False, False, runs, [])]).rows[0].runs
     assert [(g.marks[0].outcome, g.marks[0].added, len(g.marks), g.is_folded) for g in groups] == [
         ("failed", "", 1, False),
         ("passed", "", 11, True),

@@ -1,5 +1,6 @@
 """Running evaluations, and reading them."""
 
+from tenure.admin.grid import grid_of
 from tenure.admin.pages.tasks import about, hand_over, is_working
 from tenure.admin.visit import Fields, Go, Show, Visit, url
 from tenure.app.agents import declarations
@@ -41,7 +42,8 @@ def one(visit: Visit) -> Show:
     if not is_working(task) and (result.report.running or not result.report.remaining):
         task = None  # however it ended, the evaluation has gone on since
     running = is_working(task) or result.report.running
-    return Show("evaluation.html", {"result": result, "task": task, "running": running}, running)
+    values = {"result": result, "grid": grid_of(result.rows.items), "task": task}
+    return Show("evaluation.html", values | {"running": running}, live=running)
 
 
 def resume(visit: Visit) -> Go:
