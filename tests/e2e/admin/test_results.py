@@ -65,7 +65,7 @@ def held_at(project, goal, otherwise=careful):
 
     def script(chat):
         if goal in chat.goal and chat.called:
-            go_on.wait(120)
+            go_on.wait(60)
         return otherwise(chat)
 
     project.server.script = script
