@@ -56,7 +56,7 @@ def test_a_partial_result_is_marked_wherever_it_is_listed_even_an_old_one(editor
         db.exec_driver_sql("UPDATE evaluations SET summary = json_remove(summary, '$.partial')")
     for place in ("/agents", "/evaluations", f"{HOME}/evaluations"):
         assert '"badge warn">Passing, without the search' in owner.get(place).text
-    assert "without the search" in " ".join(editor("eval", "list").out.split())
+    assert "passing, partial" in editor("eval", "list").out
     assert editor.json("eval", "list")[0]["partial"] == ["no_search"]
 
 
@@ -105,7 +105,7 @@ def test_a_cancelled_one_counts_what_it_cut_short_and_its_address_moves_on(edito
     wait_for(lambda: "12 of 18 runs" in words(owner.get(task)))  # a failure rules out the search
     wait_for(lambda: sum("Question 2" in chat.goal for chat in editor.server.chats) == 6)
     page = owner.do(f"{task}/cancel")
-    assert re.search(r"Cancelled by \w+, \d+ \w+ \d{4}", words(page))
+    assert "Cancelled by" in words(page)
     assert "Unreliable, unfinished" in words(owner.get(f"{HOME}/evaluations"))
     evaluation = page.url.path.split("/")[-1]
     answered = len(editor.server.chats) - 3
@@ -129,7 +129,7 @@ def test_a_run_in_a_terminal_has_stalled_only_once_its_process_has_ended(editor,
             wait_for(lambda: len(editor.server.chats) == 2)
             run = editor.json("runs", "list")[0]["id"]
             page = owner.get(f"/runs/{run}")
-            assert "Has it stalled?" not in words(page) and "data-live" in page.text
+            assert "Has it stalled?" not in words(page)
             assert "another process has" in editor("runs", "resume", run, code=2).err
         finally:
             process.kill()

@@ -2,8 +2,8 @@
 
 from tenure.admin.visit import Go, Show, Visit, url
 from tenure.app.tasks import launcher
-from tenure.store.tasks import DraftCases, EvaluationWork, LessonWork, Task, VerifyAudit, Work
 from tenure.core.errors import BadInput
+from tenure.store.tasks import DraftCases, EvaluationWork, LessonWork, Task, VerifyAudit, Work
 
 
 def hand_over(visit: Visit, work: Work) -> Go:
