@@ -116,10 +116,8 @@ def test_a_cancelled_one_counts_what_it_cut_short_and_its_address_moves_on(edito
     usage = editor.json("eval", "resume", evaluation, code=1)["usage"]
     assert usage["requests"] == len(editor.server.chats) - 3
     assert "Cancelled" not in words(owner.get(task))
-    with admin.context.store.writing() as db:
-        db.exec_driver_sql("DELETE FROM tasks")
-    assert "Unreliable" in words(owner.get(str(page.url)))
-    assert "forgotten" in words(owner.get(task, 404))
+    assert "Unreliable" in words(owner.get(f"{page.url.path}?task=task_forgotten"))
+    assert "is forgotten 30 days after" in words(owner.get("/tasks/task_forgotten", 404))
 
 
 def test_a_run_in_a_terminal_has_stalled_only_once_its_process_has_ended(editor, owner):

@@ -84,8 +84,9 @@ def report(result: Evaluated) -> Lines:
 
 def _state(result: Summary, *, brief: bool = False) -> Piece:
     """A pass with a mark is not green."""
-    marks = ["running" if result.running else "partial"] if brief else result.marks
-    marks = [mark for mark in marks if result.marks and mark != result.state]
+    marks = result.marks
+    if brief and marks:
+        marks = ["running" if result.running and result.state != "running" else "partial"]
     said = ", ".join([result.state, *marks])
     return said, word(said if result.status is EvalStatus.PASSING else result.state)[1]
 
