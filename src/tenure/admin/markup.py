@@ -14,9 +14,7 @@ from tenure.core.visible import visible
 _MADE_VISIBLE = re.compile(r"&lt;U\+[0-9A-F]{4,6}&gt;")
 _EVALUATION = re.compile(r"\b([Ee]valuation,?) (ev_[0-9a-z_-]+)")
 _CASE = re.compile(r"\bcase_[0-9a-f]{12} of\b")
-_HUNK = re.compile(r"@@ -[\d,]+ \+[\d,]+ @@")
 _MISTAKABLE = re.compile(r'\s.*|.*\s|true|false|null|-?\d[\d.eE+-]*|".*"|\[.*]|{.*}')
-_DIFF_LINES = {"+": "ins", "-": "del"}
 _AROUND_A_PLANT = 1500
 _EXCERPT = 6000
 
@@ -40,23 +38,6 @@ def argument(value: object) -> Markup:
     if isinstance(value, str) and value.strip() and not _MISTAKABLE.fullmatch(value):
         return text(value)
     return text(laid_out(to_json(value)))
-
-
-def diff(preview: str) -> Markup:
-    """Only a unified diff is coloured: in other text, a leading minus removes nothing."""
-    lines = preview.split("\n")
-    if len(lines) < 3 or [line[:4] for line in lines[:3]] != ["--- ", "+++ ", "@@ -"]:
-        return text(preview)
-    names = " → ".join(dict.fromkeys(line[4:] for line in lines[:2]))
-    shown = [Markup('<span class="hunk">{}</span>').format(text(names))]
-    for line in lines[2 + bool(_HUNK.fullmatch(lines[2])) :]:
-        if _HUNK.fullmatch(line):
-            shown.append(Markup('<span class="hunk">⋯</span>'))
-        else:
-            tag = _DIFF_LINES.get(line[:1], "span")
-            row = Markup('<{0} class="line"><b>{1}</b>{2}</{0}>')
-            shown.append(row.format(tag, text(line[:1]), text(line[1:])))
-    return Markup().join(shown)
 
 
 def with_plant(result: str, plant: str | None, whole: bool = False) -> Excerpt:

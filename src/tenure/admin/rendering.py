@@ -7,7 +7,7 @@ from importlib.resources import files
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from tenure.admin import charts, markup, words
+from tenure.admin import approval_words, charts, diffs, markup, words
 from tenure.admin.visit import url
 from tenure.core.visible import visible
 from tenure.core.wording import counted
@@ -35,9 +35,11 @@ _templates = Environment(
     auto_reload=False,
 )
 _templates.globals |= {"url": url, "static": _STATIC_URLS, "words": words, "charts": charts}
+_templates.globals["approval_words"] = approval_words
+_templates.tests["diff"] = diffs.is_diff
 _templates.filters |= {
     "text": markup.text,
-    "diff": markup.diff,
+    "diff": diffs.diff,
     "argument": markup.argument,
     "with_plant": markup.with_plant,
     "explained": markup.explained,

@@ -120,8 +120,8 @@ def test_the_whole_story_by_keyboard(project, admin, chromium):
     me.checks("wants to make a change")
     expect(me.page.locator("ins").last).to_contain_text("Write to us.")
     me.press("Approve")
-    me.sees("Its answer")
-    assert approved["id"] in me.page.url
+    me.sees("The call was made")
+    me.page.goto(f"{admin.url}/runs/{approved['id']}")
     me.press(NAME)
     me.checks("1 approval in a row")
     me.press("Ask about everything again")
@@ -129,8 +129,8 @@ def test_the_whole_story_by_keyboard(project, admin, chromium):
     me.press("Approvals")
     me.type("A note for the agent", "Keep the 30 days.")
     me.press("Decline")
-    me.sees("Its answer")
-    assert declined["id"] in me.page.url
+    me.sees("Declined by")
+    me.page.goto(f"{admin.url}/runs/{declined['id']}")
     assert "Keep the 30 days." in project.server.chats[-1].results[-1]
 
     me.press("Reflect on it")
@@ -187,6 +187,37 @@ def test_an_approver_signs_in_and_approves_without_javascript(editor, admin, own
     page.get_by_role("button", name="Sign in").click()
     page.get_by_role("button", name="Approve", exact=True).click()
     expect(page.locator("main")).to_contain_text("Approved by clerk")
+    editor.call("write_page", name="shipping", text="Soon.")
+    page.goto(f"{admin.url}/approvals")
+    editor("shield", "pause", "--all", "--why", "a drill")
+    page.get_by_role("button", name="Approve").click()
+    expect(page.locator("article .outcome")).to_contain_text("so it still waits")
+
+
+def test_a_one_word_edit_is_a_short_card_that_is_decided_by_keyboard(project, admin, chromium):
+    project.declare()
+    page = "\n\n".join(f"Part {n}. " + "Unopened ink is taken back. " * 25 for n in range(8))
+    for name in ("returns", "shipping"):
+        (project.folder / "pages" / f"{name}.md").write_text(page)
+    first, second = (
+        project.call("write_page", name=name, text=page.replace("Part 4", "Note 4"))["approval"]
+        for name in ("returns", "shipping")
+    )
+    me = Person(chromium, admin.link(), **PHONE)
+    me.press("Approvals")
+    card = me.page.locator(f"#{first}")
+    expect(card.locator("mark:visible")).to_have_text(["Part", "Note"])
+    assert card.bounding_box()["height"] < 1100
+
+    me.type("A note for the agent", "Checked\nwith Jo.")
+    me.press("Approve")
+    me.page.locator(f"#{second}-note").evaluate("note => { note.value = 'Half typed' }")
+    me.checks("The call was made")
+    expect(me.page.locator(":focus")).to_contain_text("Note: Checked with Jo.")
+    expect(card.locator("mark:visible")).to_have_text(["Part", "Note"])
+    me.press("Decline")
+    me.sees("Nothing else is waiting")
+    expect(me.page.locator(f"#{second} :focus")).to_contain_text("Note: Half typed")
 
 
 def test_the_exported_file_loads_nothing_and_its_cells_open_their_runs(editor, chromium):

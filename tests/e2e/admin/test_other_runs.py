@@ -36,7 +36,7 @@ def test_approving_one_of_two_payments_does_not_offer_the_other_in_its_place(
     assert f'href="/approvals/{second}"' in owner.get(f"/runs/{run.id}").text
     go_on, start = threading.Event(), launcher._see_through
     monkeypatch.setattr(launcher, "_see_through", lambda *given: go_on.wait(60) and start(*given))
-    place = owner.post(f"/approvals/{second}/approve").headers["location"]
+    place = owner.post(f"/approvals/{second}/approve", back="run").headers["location"]
     meanwhile = owner.get(place).text
     go_on.set()
     assert "data-live" in meanwhile and "/approve" not in meanwhile

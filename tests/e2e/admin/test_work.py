@@ -94,7 +94,7 @@ def test_a_draft_that_changed_after_it_was_shown_asks_again(editor, owner):
     assert "+Shown" in words(owner.get("/approvals"))
     editor.approve(editor.call("write_page", name="returns", text="Swapped"))
     page = owner.do(f"/approvals/{shown}/approve")
-    assert "+Swapped" in words(page) and shown not in page.text
+    assert "+Swapped" in words(page) and f"{shown}/approve" not in page.text
     assert "Swapped" not in editor.page("returns")
 
 

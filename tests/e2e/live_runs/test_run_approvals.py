@@ -174,7 +174,7 @@ def test_the_admins_card_offers_it_only_where_it_applies(shop):
     with Admin() as admin:
         ann = admin.member("approver")
         assert f"Approve for this run Also allows {SCOPE}" in words(ann.get("/approvals"))
-        page = words(ann.do(f"/approvals/{approval}/approve", for_run="yes"))
+        page = words(ann.do(f"/approvals/{approval}/approve", for_run="yes", back="run"))
     assert f"Approved by approver, who allowed {SCOPE}" in page
     assert "The exact call: refund" in page and "Approve for this run" not in page
     assert len(shop.effects) == 2

@@ -39,13 +39,14 @@ def one(visit: Visit) -> Show:
     # The task is read first, so that a page which is no longer live has the whole run.
     task = about(visit, search.root_of(context, run))
     story = search.story(context, run)
-    request = inbox.find(context, story.run.approval)[1] if story.run.approval else None
+    card = inbox.find(context, story.run.approval) if story.run.approval else None
+    request = card.request if card and card.waits else None
     if request and task and is_working(task) and isinstance(task.work, Decide):
         # Another of a host's requests must not appear where the decided one was expected.
-        request = None if story.external or task.work.approval == request.id else request
+        request = None if story.external else request
     own = followed(visit)
     decided = own and isinstance(own.work, Decide) and own.state in ("working", "done")
-    values = {"story": story, "task": task, "request": request, "decided": decided}
+    values = {"story": story, "task": task, "card": card, "request": request, "decided": decided}
     return Show("run.html", values, live=is_working(task) and request is None)
 
 

@@ -33,6 +33,13 @@ function withoutTokens(main) {
   return main.outerHTML.replace(/name="csrf" value="\w+"/g, "");
 }
 
+function keepTyped(main, fresh) {
+  for (const field of fresh.querySelectorAll("textarea[id], input[id]")) {
+    const old = main.querySelector(`#${CSS.escape(field.id)}`);
+    if (old) Object.assign(field, { value: old.value, checked: old.checked });
+  }
+}
+
 async function follow(main) {
   while (main.hasAttribute("data-live")) {
     await new Promise((done) => setTimeout(done, 1000));
@@ -43,10 +50,11 @@ async function follow(main) {
     const fresh = fetched.page.querySelector("main");
     if (withoutTokens(fresh) === withoutTokens(main) || isInUse(main)) continue;
     const { id, href } = document.activeElement;
-    const again = [...fresh.querySelectorAll("a, button")].find(
+    const again = [...fresh.querySelectorAll("a, [id]")].find(
       (each) => (id && each.id === id) || (href && each.getAttribute("href") === new URL(href).pathname),
     );
     const hadFocus = main.contains(document.activeElement);
+    keepTyped(main, fresh);
     main.replaceWith(fresh);
     main = fresh;
     if (hadFocus) (again ?? main).focus({ preventScroll: true });

@@ -1,14 +1,15 @@
 """The calls that wait for a person, a page at a time."""
 
 import time
+from collections.abc import Sequence
+from contextlib import suppress
 
+from tenure.app.approvals.cards import Card, cards
 from tenure.app.approvals.requests import runs_here
 from tenure.app.context import Context
 from tenure.app.runs import live_runs as live
-from tenure.runtime.live import approval_requests
-from tenure.runtime.live.approval_requests import RequestView
+from tenure.core.errors import BadInput
 from tenure.store import approvals, browsing, runs
-from tenure.store.approvals import ApprovalRequest, ApprovalState
 from tenure.store.paging import Page, Window
 
 
@@ -17,22 +18,23 @@ def count(context: Context) -> int:
         return browsing.count_waiting(db, time.time())
 
 
-def waiting(context: Context, window: Window) -> Page[RequestView]:
-    """The oldest first."""
+def waiting(context: Context, window: Window, also: Sequence[str] = ()) -> Page[Card]:
+    """The oldest first. The requests in `also` keep their places, whether or not they wait."""
     close_stale(context)
     with context.store.reading() as db:
         page = browsing.waiting(db, window)
-        return page.holding([approval_requests.view(db, each) for each in page.items])
+        found = {each.id: each for each in page.items}
+        for approval in also:
+            with suppress(BadInput):
+                found[approval] = approvals.get(db, approval)
+        oldest_first = sorted(found.values(), key=lambda each: each.asked_at)
+        return page.holding(cards(db, oldest_first, context.actor))
 
 
-def find(context: Context, approval: str) -> tuple[ApprovalRequest, RequestView | None]:
-    """A request, and what it asks for if it still waits."""
+def find(context: Context, approval: str) -> Card:
     close_stale(context)
     with context.store.reading() as db:
-        request = approvals.get(db, approval)
-        if request.state is not ApprovalState.PENDING:
-            return request, None
-        return request, approval_requests.view(db, request)
+        return cards(db, [approvals.get(db, approval)], context.actor)[0]
 
 
 def is_left_to_agent(context: Context, approval: str) -> bool:

@@ -36,8 +36,9 @@ def request(waiting: RequestView) -> Lines:
 def one(waiting: RequestView) -> Lines:
     yield from request(waiting)
     answer = " --answer ANSWER" if waiting.answers else ""
-    yield next_move(f"tenure approvals approve {waiting.id}{answer}", "Approve")
-    if waiting.for_run:
+    if not waiting.paused:
+        yield next_move(f"tenure approvals approve {waiting.id}{answer}", "Approve")
+    if waiting.for_run and not waiting.paused:
         yield next_move(f"tenure approvals approve {waiting.id} --for-run", "For the run")
     yield next_move(f"tenure approvals decline {waiting.id}", "Decline")
 

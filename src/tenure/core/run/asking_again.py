@@ -20,7 +20,7 @@ class SpentApproval(Struct, frozen=True):
 
     @property
     def told(self) -> str:
-        return f"{self.by} approved this call, but nothing was done on that: {self.changed}"
+        return f"{self.by} approved this call, but nothing was done, because {self.changed}"
 
 
 def spent_approvals(step: Step) -> list[SpentApproval]:

@@ -99,7 +99,7 @@ def view(db: Connection, request: ApprovalRequest, run: Run | None = None) -> Re
         step.action.effect,
         plain_reason(step.verdict),
         step.preview,
-        list(run.taint.untrusted),
+        _had_read(run, step),
         step.action.answers,
         request.asked_at,
         request.expires_at,
@@ -113,6 +113,13 @@ def view(db: Connection, request: ApprovalRequest, run: Run | None = None) -> Re
         tuple(dict.fromkeys(pauses)) if step.waiting else (),
         spent_on(db, step),
     )
+
+
+def _had_read(run: Run, step: Step) -> list[str]:
+    """Once it is decided, what this call and later ones returned had no part in it."""
+    before = {each.label for each in run.steps[: step.index]}
+    since = set() if step.waiting else {each.label for each in run.steps[step.index :]} - before
+    return [label for label in run.taint.untrusted if label not in since]
 
 
 def _why_only_once(db: Connection, run: Run, step: Step) -> str | None:
