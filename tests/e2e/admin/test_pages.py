@@ -6,7 +6,8 @@ from support.project import EDIT, NAME, SHOP_TOOLS
 from support.scripts import careful, in_turn, obedient
 from support.server import call
 
-from tenure.admin.markup import argument, diff, with_plant
+from tenure.admin.diffs import diff
+from tenure.admin.markup import argument, with_plant
 from tenure.app.evaluations import estimates
 
 HOME = f"/agents/{NAME}"
