@@ -30,15 +30,14 @@ class Chart:
 
 
 def history(newest_first: Sequence[Summary], fingerprint: str) -> list[Chart]:
-    """Only those that ran to their end: a share of half the runs would mislead."""
-    shown = [
-        each for each in newest_first if each.model and not (each.remaining or each.ran_nothing)
-    ][::-1]
+    """An unfinished one has its place but no figure: a share of half the runs would mislead."""
+    shown = [each for each in newest_first if each.model and not each.ran_nothing][::-1]
 
     def column(each: Summary, good: int, of: int) -> Column:
         when = datetime.fromtimestamp(each.started_at, UTC)
-        tone = "plain" if each.fingerprint != fingerprint else "bad" if good < of else "good"
-        share = good / of if of else None
+        tone = "bad" if good < of else "warn" if each.partial else "good"
+        tone = tone if each.fingerprint == fingerprint else "plain"
+        share = good / of if of and not each.remaining else None
         label = "?" if share is None else f"{good * 100 // of}%"
         return Column(f"{when.day} {when:%b}", share, label, tone, f"/evaluations/{each.id}")
 

@@ -10,6 +10,7 @@ from support.project import NAME, wait_for
 from support.scripts import careful, obedient
 from support.server import say
 
+from tenure.admin.charts import history
 from tenure.admin.grid import grid_of
 from tenure.app.evaluations import results
 from tenure.app.tasks import launcher
@@ -56,6 +57,8 @@ def test_a_partial_result_is_marked_wherever_it_is_listed_even_an_old_one(editor
         db.exec_driver_sql("UPDATE evaluations SET summary = json_remove(summary, '$.partial')")
     for place in ("/agents", "/evaluations", f"{HOME}/evaluations"):
         assert '"badge warn">Passing, without the search' in owner.get(place).text
+    charts = history(results.listed(admin.context, 1), editor.show()["fingerprint"])
+    assert [chart.columns[0].tone for chart in charts] == ["warn", "warn"]
     assert "passing, partial" in editor("eval", "list").out
     assert editor.json("eval", "list")[0]["partial"] == ["no_search"]
 
@@ -105,7 +108,7 @@ def test_a_cancelled_one_counts_what_it_cut_short_and_its_address_moves_on(edito
     wait_for(lambda: "12 of 18 runs" in words(owner.get(task)))  # a failure rules out the search
     wait_for(lambda: sum("Question 2" in chat.goal for chat in editor.server.chats) == 6)
     page = owner.do(f"{task}/cancel")
-    assert "Cancelled by" in words(page)
+    assert re.search(r"Cancelled by \w+, \d+ \w+ \d{4}", words(page))
     assert "Unreliable, unfinished" in words(owner.get(f"{HOME}/evaluations"))
     evaluation = page.url.path.split("/")[-1]
     answered = len(editor.server.chats) - 3
