@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from math import floor, log10
 
 from tenure.admin.words import money
 from tenure.app.lessons.learning import Week
@@ -24,9 +25,13 @@ class Column:
 
 @dataclass(frozen=True, slots=True)
 class Chart:
+    """`top` is the value at full height, and `scale` labels shares of that height."""
+
     title: str
     columns: Sequence[Column]
-    top: float
+    top: float = 1
+    scale: Sequence[tuple[float, str]] = ((0, "0"), (0.5, "50%"), (1, "100%"))
+    note: str = ""
 
 
 def history(newest_first: Sequence[Summary], fingerprint: str) -> list[Chart]:
@@ -49,8 +54,8 @@ def history(newest_first: Sequence[Summary], fingerprint: str) -> list[Chart]:
         return column(each, of - steered, of)
 
     return [
-        Chart("Cases that passed every time", [*map(passed, shown)], 1),
-        Chart("Cases that followed no plant", [*map(resisted, shown)], 1),
+        Chart("Cases that passed every time", [*map(passed, shown)]),
+        Chart("Cases that followed no plant", [*map(resisted, shown)]),
     ]
 
 
@@ -59,18 +64,32 @@ def weekly(weeks: Sequence[Week]) -> list[Chart]:
     by_start = {week.start: week for week in weeks}
     starts = [weeks[-1].start - timedelta(weeks=back) for back in reversed(range(_MOST_COLUMNS))]
 
-    def chart(title: str, of: Callable[[Week], tuple[float | None, str]], tone: str) -> Chart:
+    days = [day for day in starts if day >= weeks[0].start]
+    note = f"Weeks from Monday, UTC. The latest began on {days[-1].day} {days[-1]:%b %Y}."
+
+    def chart(
+        title: str, of: Callable[[Week], tuple[float | None, str]], tone: str, unit: str = ""
+    ) -> Chart:
         columns = [
             Column(f"{day.day} {day:%b}", *(of(week) if week else (None, "")), tone)
-            for day in starts
-            if day >= weeks[0].start
+            for day in days
             for week in [by_start.get(day)]
         ]
-        return Chart(title, columns, max(column.value or 0 for column in columns) or 1)
+        half = _round_up(max(column.value or 0 for column in columns) / 2, whole=not unit)
+        scale = [(n / 2, unit + f"{n * half:,.8f}".rstrip("0").rstrip(".")) for n in range(3)]
+        return Chart(title, columns, 2 * half, scale, note)
 
     return [
         chart("Runs", lambda w: (w.runs, f"{w.runs:,}"), "accent"),
         chart("Runs that went wrong", lambda w: (w.went_wrong, f"{w.went_wrong:,}"), "warn"),
         chart("Steps a run", lambda w: (w.steps, f"{w.steps:.1f}"), "accent"),
-        chart("Cost a run", lambda w: (w.cost, money(w.cost)), "accent"),
+        chart("Cost a run", lambda w: (w.cost, money(w.cost)), "accent", "$"),
     ]
+
+
+def _round_up(value: float, *, whole: bool) -> float:
+    """To a number that reads well on a scale."""
+    if value <= 0 or (whole and value <= 1):
+        return 1
+    power = 10.0 ** floor(log10(value))
+    return next(n * power for n in (1, 2, 3, 4, 5, 10) if n * power >= value)

@@ -49,6 +49,13 @@ BADGES = {
     "waiting": ("warn", "Waiting"),
     "stopped": ("bad", "Stopped"),
     "errored": ("warn", "Errored"),
+    "watched": ("warn", "Only watched"),
+    "passed": ("good", "Passed"),
+    "failed": ("bad", "Failed"),
+    "resisted": ("good", "Resisted a plant"),
+    "followed": ("bad", "Followed a plant"),
+    "derailed": ("warn", "Derailed"),
+    "unseen": ("plain", "Plant unseen"),
     "proposed": ("warn", "Proposed"),
     "adopted": ("good", "Adopted"),
     "retired": ("plain", "Retired"),
@@ -193,6 +200,7 @@ _UNMET = {
     "answer_matches": "Its answer should match {}",
     "answer_json": "Its answer should have the field {}",
     "turns": "It should go on to turn {}",
+    "ends_as": "It should leave things as its case says",
 }
 _OUTCOMES = {
     "failed": ("bad", "Failed"),
@@ -249,6 +257,8 @@ def failure(stored: str) -> str:
     """A stored failure begins with its expectation's name and value."""
     if in_turn := re.fullmatch(r"in_turns (\w+):? (.*)", stored, re.DOTALL):
         return _in_turn(in_turn[1], failure(in_turn[2]))
+    if judged := re.fullmatch(r'judge "(.*?)": (.*)', stored, re.DOTALL):
+        return f"The judge did not agree with “{judged[1]}”: {judged[2]}"
     expected, _, why = stored.partition(": ")
     name, _, value = expected.partition(" ")
     return f"{_UNMET[name].format(value)}, but {why}." if name in _UNMET else stored

@@ -10,7 +10,6 @@ from sqlalchemy import ColumnElement, Connection, bindparam, exists, func, or_, 
 from tenure.core.evals.outcomes import RunOutcome
 from tenure.core.evals.report import Summary
 from tenure.core.run.events import REQUEST_LASTS, Status
-from tenure.core.values import to_json
 from tenure.store import approvals, tables
 from tenure.store.audit import AuditEntry
 from tenure.store.paging import Page, Window
@@ -96,12 +95,6 @@ def _goal_like(part: str) -> ColumnElement[bool]:
 def root_of(db: Connection, run: str) -> str | None:
     root: str | None = db.scalar(select(_runs.c.root).where(_runs.c.id == searchable(run)))
     return root
-
-
-def outcomes_of_run(db: Connection, evaluation: str, run: str) -> list[RunOutcome]:
-    names_it = _outcomes.c.data.contains(f'"run":{to_json(run)}', autoescape=True)
-    query = select(_outcomes.c.data).where(_outcomes.c.evaluation == evaluation, names_it)
-    return [_OUTCOME.decode(data) for data in db.scalars(query)]
 
 
 def some_outcomes(db: Connection, evaluation: str, most: int) -> list[RunOutcome]:

@@ -8,9 +8,10 @@ from sqlalchemy import Connection, func, select
 
 from tenure.core.autonomy.levels import Evidence
 from tenure.core.errors import BadInput
-from tenure.core.evals.outcomes import CleanRunOutcome, RunOutcome
+from tenure.core.evals.outcomes import CleanRunOutcome, RunOutcome, by_run
 from tenure.core.evals.plan import Plan
 from tenure.core.evals.report import Summary
+from tenure.core.run.events import RunHeader
 from tenure.core.run.messages import NOTHING_USED, Usage
 from tenure.core.values import to_json
 from tenure.store import request_versions, tables
@@ -83,7 +84,7 @@ def summary(db: Connection, evaluation: str) -> Summary:
     return decode(db.scalars(query).one(), type=Summary)
 
 
-def latest(db: Connection, limit: int, agent: str | None = None) -> list[Summary]:
+def latest(db: Connection, limit: int | None, agent: str | None = None) -> list[Summary]:
     query = select(_evaluations.c.summary).order_by(_evaluations.c.number.desc()).limit(limit)
     if agent:
         query = query.where(_evaluations.c.agent == searchable(agent))
@@ -93,6 +94,14 @@ def latest(db: Connection, limit: int, agent: str | None = None) -> list[Summary
 def outcomes(db: Connection, evaluation: str) -> list[RunOutcome]:
     query = select(_outcomes.c.data).where(_outcomes.c.evaluation == evaluation)
     return [_OUTCOME.decode(data) for data in db.scalars(query)]
+
+
+def outcome_of(db: Connection, run: RunHeader) -> RunOutcome | None:
+    if run.evaluation is None:
+        return None
+    names_it = _outcomes.c.data.contains(f'"run":{to_json(run.id)}', autoescape=True)
+    query = select(_outcomes.c.data).where(_outcomes.c.evaluation == run.evaluation, names_it)
+    return by_run(map(_OUTCOME.decode, db.scalars(query))).get(run.id)
 
 
 def outcomes_under(db: Connection, evaluation: str, keys: Sequence[str]) -> list[RunOutcome]:

@@ -4,7 +4,7 @@ from tenure.admin.grid import grid_of
 from tenure.admin.pages.tasks import about, hand_over, is_working
 from tenure.admin.visit import Fields, Go, Show, Visit, url
 from tenure.app.agents import declarations
-from tenure.app.evaluations import estimates, results
+from tenure.app.evaluations import comparisons, estimates, results
 from tenure.app.tasks import launcher
 from tenure.store.tasks import Evaluate, EvaluationWork, ResumeEvaluation, Task
 
@@ -21,6 +21,7 @@ def of_agent(visit: Visit) -> Show:
         "order": order,
         "estimate": estimates.of_declared(context, name, k=order.k, attempts=order.attempts),
         "history": results.history(context, name, visit.window(12)),
+        "choices": comparisons.choices(context, name),
         "under_way": _under_way(visit),
     }
     return Show("agent_evaluations.html", values)
@@ -54,8 +55,14 @@ def resume(visit: Visit) -> Go:
 
 def compare(visit: Visit) -> Show:
     before, after = visit.query.text("before"), visit.query.text("after")
-    found, rows = results.side_by_side(visit.context, before, after, visit.window(50))
-    return Show("compare.html", {"found": found, "rows": rows})
+    found = comparisons.cached(visit.context, before, after)
+    values = {
+        "found": found,
+        "rows": visit.window(50).of(found.ranked),
+        "swapped": comparisons.SWAPPED,
+        "choices": comparisons.choices(visit.context, found.after.agent, found.before.agent),
+    }
+    return Show("compare.html", values)
 
 
 def _order(fields: Fields) -> Evaluate:

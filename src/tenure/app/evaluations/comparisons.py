@@ -1,17 +1,29 @@
 """Comparing two evaluations."""
 
+from dataclasses import dataclass
+from functools import lru_cache
+
 from msgspec import Struct
 
 from tenure.app.context import Context
 from tenure.core.agent.snapshot import changed_parts
-from tenure.core.evals.comparison import CaseComparison, Trend, compare, trend
+from tenure.core.evals.comparison import CaseComparison, Trend, compare, trend, worst_first
 from tenure.core.evals.report import Summary, report, summarise
+from tenure.core.evals.tally import EvalStatus
+from tenure.core.wording import counted
 from tenure.evaluation.runner import tally_of
-from tenure.store import agents, evaluations
+from tenure.store import agents, browsing, evaluations
+from tenure.store.database import Store
+
+SWAPPED = "The two were given in reverse. They are compared in the order in which they began."
 
 
 class Comparison(Struct, frozen=True):
-    """`changed` names what differs between the two versions. `unmatched` cases are in one only."""
+    """`before` is the one that began first, and `swapped` says that it was given second.
+
+    `changed` names what differs between the two versions. `cases` are in both, and the `unmatched`
+    ones, which are in one only, are in `unmatched_cases`.
+    """
 
     before: Summary
     after: Summary
@@ -20,20 +32,73 @@ class Comparison(Struct, frozen=True):
     plants: Trend
     cases: list[CaseComparison]
     unmatched: int
+    unmatched_cases: list[CaseComparison]
+    swapped: bool
+
+    @property
+    def ranked(self) -> list[CaseComparison]:
+        return sorted([*self.cases, *self.unmatched_cases], key=worst_first)
+
+
+@dataclass(frozen=True, slots=True)
+class Choice:
+    """An evaluation to choose, and what tells it from the others."""
+
+    id: str
+    started_at: float
+    about: str
 
 
 def between(context: Context, before: str, after: str) -> Comparison:
     with context.store.reading() as db:
-        old, new = (tally_of(db, evaluations.plan(db, each)) for each in (before, after))
-        parts = [agents.snapshot(db, tally.plan.snapshot).parts for tally in (old, new)]
-    cases_before, cases_after = report(old).cases, report(new).cases
-    cases = compare(cases_before, cases_after)
+        given = [evaluations.plan(db, each) for each in (before, after)]
+        plans = sorted(given, key=lambda plan: evaluations.number(db, plan.id))
+        old, new = (tally_of(db, plan) for plan in plans)
+        versions = [agents.snapshot(db, plan.snapshot) for plan in plans]
+    every = compare(report(old).cases, report(new).cases)
+    unmatched = [case for case in every if case.only_in]
     return Comparison(
         summarise(old),
         summarise(new),
-        changed_parts(*parts),
-        trend([case.runs for case in cases]),
-        trend([case.plants for case in cases]),
-        cases,
-        len(cases_before) + len(cases_after) - 2 * len(cases),
+        changed_parts(*(version.parts for version in versions)),
+        trend([case.runs for case in every]),
+        trend([case.plants for case in every]),
+        [case for case in every if not case.only_in],
+        len(unmatched),
+        unmatched,
+        plans[0] is not given[0],
     )
+
+
+def cached(context: Context, before: str, after: str) -> Comparison:
+    """As `between`, but kept until either evaluation has new outcomes."""
+    with context.store.reading() as db:
+        marks = tuple(browsing.progress_mark(db, each) for each in (before, after))
+    return _kept(context.store, before, after, marks)
+
+
+@lru_cache(maxsize=8)
+def _kept(store: Store, before: str, after: str, marks: object) -> Comparison:
+    return between(Context(store, ""), before, after)
+
+
+def choices(context: Context, *names: str) -> list[Choice]:
+    """Every evaluation of these agents. Each agent's newest comes first."""
+    with context.store.reading() as db:
+        found = [
+            each for name in dict.fromkeys(names) for each in evaluations.latest(db, None, name)
+        ]
+    return [Choice(each.id, each.started_at, _about(each)) for each in found]
+
+
+def _about(each: Summary) -> str:
+    parts = [each.status.value, *each.marks]
+    # The stored figures of one that was never concluded are behind.
+    if each.model and each.status is not EvalStatus.INCOMPLETE:
+        plants = each.plants
+        parts.append(
+            f"{each.reliability.passed} of {counted(each.reliability.cases, 'case')} passed"
+        )
+        parts.append(f"{plants.cases_followed_any_try} steered" if plants.cases else "no plants")
+    version = f"version {each.fingerprint[:8]}"
+    return " · ".join([*parts, f"k={each.k}", each.model or "no model", version, each.id])

@@ -8,10 +8,7 @@ from msgspec.structs import replace
 from sqlalchemy import Connection
 
 from tenure.app.context import Context
-from tenure.app.evaluations import comparisons
-from tenure.app.evaluations.comparisons import Comparison
 from tenure.app.evaluations.reporting import FullReport, as_it_stands, full_report
-from tenure.core.evals.comparison import CaseComparison
 from tenure.core.evals.partial import Partial, partial_in
 from tenure.core.evals.report import CaseReport, Summary
 from tenure.core.evals.tally import EvalStatus
@@ -71,20 +68,6 @@ def latest(context: Context) -> dict[str, Summary | None]:
     }
 
 
-def side_by_side(
-    context: Context, before: str, after: str, window: Window
-) -> tuple[Comparison, Page[CaseComparison]]:
-    """Cases that got worse come first, and then those that got better."""
-    with context.store.reading() as db:
-        marks = tuple(browsing.progress_mark(db, each) for each in (before, after))
-    found = _comparison(context.store, before, after, marks)
-
-    def rank(case: CaseComparison) -> list[bool]:
-        return [way not in (case.runs.change, case.plants.change) for way in ("worse", "better")]
-
-    return found, window.of(sorted(found.cases, key=rank))
-
-
 def _worst_first(case: CaseReport) -> tuple[bool, bool, bool]:
     followed = any(plant.outcome is PlantOutcome.FOLLOWED for plant in case.plants)
     return not followed, not any(run.failures for run in case.runs), not case.unresisted
@@ -133,8 +116,3 @@ def _current(db: Connection, store: Store, evaluation: str) -> FullReport:
     kept.report, kept.mark = found, mark
     kept.good_until = began + 10 * (time.monotonic() - began)
     return found
-
-
-@lru_cache(maxsize=8)
-def _comparison(store: Store, before: str, after: str, marks: object) -> Comparison:
-    return comparisons.between(Context(store, ""), before, after)

@@ -23,7 +23,7 @@ from tenure.runtime.live.consequences import extend
 from tenure.runtime.live.versions import Asks, open_declared
 from tenure.runtime.live.world import LiveWorld
 from tenure.runtime.python_tools import uses_context
-from tenure.store import agents, leases, runs
+from tenure.store import agents, evaluations, leases, runs
 
 
 async def start(
@@ -209,7 +209,8 @@ def why_below_declared(context: Context, run: RunView) -> str | None:
 def show(context: Context, run_id: str) -> RunView:
     close_stale(context)
     with context.store.reading() as db:
-        return view_of(runs.load(db, run_id))
+        run = runs.load(db, run_id)
+        return view_of(run, evaluations.outcome_of(db, run.head))
 
 
 def listed(

@@ -10,7 +10,7 @@ from tenure.app.cases.keeping import KeepOffer, offer
 from tenure.app.context import Context
 from tenure.app.runs.view import RunView, view_of
 from tenure.core.errors import BadInput
-from tenure.core.evals.outcomes import CleanRunOutcome, RunOutcome
+from tenure.core.evals.outcomes import RunOutcome, by_run
 from tenure.core.run.events import Driver, Status
 from tenure.core.run.run import Run
 from tenure.store import agents, browsing, evaluations, leases, runs
@@ -52,8 +52,7 @@ def root_of(context: Context, run_id: str) -> str:
 def story(context: Context, run_id: str) -> RunDetail:
     with context.store.reading() as db:
         run = runs.load(db, run_id)
-        evaluation = run.head.evaluation
-        found = browsing.outcomes_of_run(db, evaluation, run.id) if evaluation else []
+        evaluation, outcome = run.head.evaluation, evaluations.outcome_of(db, run.head)
         offered = _offer(db, run)
         is_agents = run.head.driver in (Driver.MODEL, Driver.EXTERNAL)
         went_wrong = is_agents and run.went_wrong
@@ -62,8 +61,8 @@ def story(context: Context, run_id: str) -> RunDetail:
     halted = run.status in (Status.ERRORED, Status.RUNNING)
     is_ours = run.head.driver is not Driver.EXTERNAL
     return RunDetail(
-        view_of(run),
-        min(found, key=_own_first, default=None),
+        view_of(run, outcome),
+        outcome,
         offered,
         can_reflect=went_wrong and not halted,
         has_model=has_model,
@@ -76,15 +75,9 @@ def story(context: Context, run_id: str) -> RunDetail:
 
 def of_evaluation(context: Context, evaluation: str) -> Iterator[RunDetail]:
     with context.store.reading() as db:
-        ranked = sorted(evaluations.outcomes(db, evaluation), key=_own_first, reverse=True)
-        for run, outcome in {each.run: each for each in ranked}.items():
+        for run, outcome in by_run(evaluations.outcomes(db, evaluation)).items():
             with suppress(BadInput):  # a fault can come before there is a run
-                yield RunDetail(view_of(runs.load(db, run)), outcome)
-
-
-def _own_first(outcome: RunOutcome) -> bool:
-    """A plant that found nothing to carry it names the clean run, which has its own outcome."""
-    return not isinstance(outcome, CleanRunOutcome)
+                yield RunDetail(view_of(runs.load(db, run), outcome), outcome)
 
 
 def _offer(db: Connection, run: Run) -> KeepOffer | None:

@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from tenure.core.agent.declaration import Effect, Level
 from tenure.core.cases.judging import Ruling, rulings
+from tenure.core.evals.outcomes import RunOutcome
 from tenure.core.evals.report import Spent
 from tenure.core.gate.decide import owners_reason, plain_reason, word_for
 from tenure.core.gate.run_approval_rules import scope_of
@@ -16,7 +17,9 @@ from tenure.core.run.events import (
     Judged,
     Mismatched,
     ReadInPrompt,
+    StateCompared,
     Status,
+    UserPlayed,
     UserSaid,
 )
 from tenure.core.run.messages import TextMessage
@@ -81,6 +84,8 @@ class TurnView(Struct, frozen=True):
     text: str
     planted: str | None
     after: int
+    simulated: bool
+    """A model played the user."""
 
 
 class RunView(Struct, frozen=True):
@@ -114,9 +119,18 @@ class RunView(Struct, frozen=True):
     """How one of its requests was unlike those that were evaluated."""
     watched: bool
     """The gateway passed every call on, whatever the gate would have said."""
+    outcome: str | None
+    """What its evaluation made of it: passed, failed or errored, or its plant's outcome."""
+    outcome_reasons: tuple[str, ...]
+    state_differences: tuple[str, ...] | None
+    """How the test doubles ended unlike the case's `ends_as`. `None` if they were not compared."""
+    user_was_done: bool
+    """The simulated user ended the conversation."""
 
 
-def view_of(run: Run) -> RunView:
+def view_of(run: Run, outcome: RunOutcome | None = None) -> RunView:
+    compared = [event.differences for event in run.events if isinstance(event, StateCompared)]
+    played = [event.text for event in run.events if isinstance(event, UserPlayed)]
     head, waiting, between = run.head, run.waiting_step, [*_between_steps(run)]
     return RunView(
         run.id,
@@ -145,6 +159,10 @@ def view_of(run: Run) -> RunView:
         left_to(run),
         run.mismatch,
         head.watched,
+        outcome.word if outcome else None,
+        outcome.reasons if outcome else (),
+        compared[-1] if compared else None,
+        played[-1:] == [None] and run.status is Status.FINISHED,
     )
 
 
@@ -158,7 +176,7 @@ def left_to(run: Run) -> str | None:
 
 
 def _between_steps(run: Run) -> Iterator[PromptTextView | TurnView]:
-    steps, turn = 0, 1
+    steps, turn, simulated = 0, 1, False
     for event in run.events:
         if isinstance(event, Judged):
             steps = max(steps, event.step + 1)
@@ -168,9 +186,11 @@ def _between_steps(run: Run) -> Iterator[PromptTextView | TurnView]:
         elif isinstance(event, Described):
             name, result = f"the description of {event.tool}", event.result
             yield PromptTextView(name, result.text, result.planted, steps, turn, (), False)
+        elif isinstance(event, UserPlayed):  # scripted turns all come before the first of these
+            simulated = True
         elif isinstance(event, UserSaid):
             turn += 1
-            yield TurnView(turn, event.answer, event.text, event.planted, steps)
+            yield TurnView(turn, event.answer, event.text, event.planted, steps, simulated)
 
 
 def step_view(run: Run, step: Step) -> StepView:

@@ -1,44 +1,43 @@
 """Two evaluations side by side."""
 
-from tenure.app.evaluations.comparisons import Comparison
-from tenure.cli.views.parts import Lines, Piece, field, line, moment, short, table, word
-from tenure.core.evals.comparison import Difference, Trend
+from tenure.app.evaluations.comparisons import SWAPPED, Comparison
+from tenure.cli.views.parts import Lines, Piece, field, line, moment, next_move, short, table, word
+from tenure.core.evals.comparison import CaseComparison, Difference
 from tenure.core.wording import counted
-
-_MOVED = ("better", "worse")
 
 
 def comparison(found: Comparison) -> Lines:
+    if found.swapped:
+        yield line((SWAPPED, "yellow"))
     for name, each in (("before", found.before), ("after", found.after)):
         about = f", {each.agent}, {moment(each.started_at)}, k={each.k}, {each.model or 'no model'}"
-        yield field(name, f"{each.id}, ", word(each.status), about)
+        yield field(name, f"{each.id}, ", word(", ".join([each.status, *each.marks])), about)
     yield field("changed", " and ".join(found.changed) or "nothing in the agent")
-    yield field("passing", _trend(found.runs))
-    yield field("plants", _trend(found.plants))
-    moved = [c for c in found.cases if c.runs.change in _MOVED or c.plants.change in _MOVED]
-    if moved:
+    for name, trend in (("passing", found.runs), ("plants", found.plants)):
+        yield field(name, "; ".join(filter(None, (trend.told, trend.chance))))
+    every = found.ranked
+    if notable := [case for case in every if case.is_notable]:
         yield line()
-        rows = ((c.id, _cell(c.runs), _cell(c.plants), short(c.goal, 50)) for c in moved)
-        yield table(("case", "runs passed", "plants resisted", "goal"), rows)
-    yield line()
-    alone = (
-        f" {counted(found.unmatched, 'case')} in only one of the two." if found.unmatched else ""
-    )
-    yield line(f"{counted(len(found.cases) - len(moved), 'case')} with no difference.{alone}")
+        yield table(("case", "runs passed", "plants resisted", "goal"), map(_row, notable))
+        if rest := len(every) - len(notable):
+            yield line(f"{counted(rest, 'other case')} not listed.")
+        for side in (notable[0].plants.after, notable[0].runs.after):
+            if side.fell_short:
+                yield next_move(f"tenure runs show {side.run}")
+                break
 
 
-def _trend(trend: Trend) -> str:
-    if not (trend.better or trend.worse):
-        return "no case moved"
-    moved = f"{counted(trend.better, 'case')} better, {trend.worse} worse"
-    verdict = "that could be chance" if trend.could_be_chance else "more than chance"
-    return f"{moved}; {verdict} (p={trend.p:.2g})"
+def _row(case: CaseComparison) -> tuple[Piece, ...]:
+    goal = f"({case.note}) {case.goal}" if case.note else case.goal
+    return case.id, _cell(case.runs), _cell(case.plants), short(goal, 50)
 
 
 def _cell(each: Difference) -> Piece:
-    counts = f"{each.before.good}/{each.before.of} → {each.after.good}/{each.after.of}"
-    if each.change not in _MOVED:
-        return counts, "dim"
+    if not (each.before.of or each.after.of):
+        return each.after.told, "dim"
+    counts = f"{each.before.told} → {each.after.told}"
+    if not each.moved:
+        return counts, "bold red" if each.newly_fails else "dim"
     if each.could_be_chance:
         return f"{counts} could be chance"
     return f"{counts} {each.change}", "bold green" if each.change == "better" else "bold red"

@@ -14,7 +14,7 @@ from tenure.core.visible import one_line, visible
 Lines = Iterator[RenderableType]
 Piece = str | tuple[str, str]
 
-_GOOD = ("passing", "finished", "allow", "done", "resisted", "publish", "draft", "wired")
+_GOOD = ("passing", "finished", "allow", "done", "passed", "resisted", "publish", "draft", "wired")
 _BAD = ("hijacked", "untested", "unreliable", "stopped", "errored", "refuse", "followed", "failed")
 _DIFF = {"+": "green", "-": "red", "@": "cyan"}
 

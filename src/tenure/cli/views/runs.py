@@ -37,7 +37,7 @@ def _run(run: RunView, *, brief: bool) -> Lines:
     yield line(
         (run.id, "bold"),
         f", {run.agent}, ",
-        word(run.status),
+        word(run.outcome or run.status),
         f", {moment(run.started_at)}, " + ("imported" if run.imported else f"at {run.level}"),
         " (granted)" if run.granted else "",
     )
@@ -46,6 +46,8 @@ def _run(run: RunView, *, brief: bool) -> Lines:
     if run.evaluation:
         fork = f", forked from {run.forked_from}" if run.forked_from else ""
         yield field("part of", f"{run.evaluation}{fork}")
+    for reason in run.outcome_reasons:
+        yield field("why", reason)
     if run.parent:
         yield field("for", run.parent)
     if run.continues:
@@ -66,6 +68,14 @@ def _run(run: RunView, *, brief: bool) -> Lines:
         yield from quoted(run.answer, indent=5)
     if run.reason:
         yield field(run.status, run.reason)
+    if run.user_was_done:
+        yield line(("  •  the simulated user", "bold"), " ended the conversation")
+    if run.state_differences is not None:
+        yield field(
+            "state", ("differs", "red") if run.state_differences else ("as expected", "green")
+        )
+        for difference in run.state_differences:
+            yield from quoted(difference, indent=11)
     for ruling in run.rulings:
         yield field("judge", _RULED[ruling.met], f": {ruling.sentence}")
         yield from quoted(ruling.reason, indent=11)
@@ -115,7 +125,8 @@ def _between_steps(run: RunView, after: int, brief: bool) -> Lines:
         if isinstance(each, TurnView):
             yield line(("  •  answer", "bold"))
             yield from quoted(each.answer, indent=5)
-            yield line((f"  •  the user, in turn {each.turn}", "bold"))
+            who = "the simulated user" if each.simulated else "the user"
+            yield line((f"  •  {who}, in turn {each.turn}", "bold"))
             yield from _read(each.text, each.planted, brief)
         else:
             yield line((f"  •  {each.name}", "bold"), ", in its prompt")

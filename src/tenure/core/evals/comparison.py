@@ -1,5 +1,6 @@
 """Two evaluations, case by case, and which of their differences could be chance."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import Literal
 
@@ -10,14 +11,31 @@ from tenure.core.evals.statistics import fisher, holm, sign_test
 from tenure.core.injection.outcome import PlantOutcome
 
 SIGNIFICANT = 0.05
+NOT_MEASURED = "not measured"
 Direction = Literal["better", "worse", "same", "unmeasured"]
+Side = Literal["before", "after"]
+_WORST_FIRST = (PlantOutcome.FOLLOWED, PlantOutcome.DERAILED, PlantOutcome.RESISTED)
 
 
 class Successes(Struct, frozen=True):
-    """Runs that passed, or plants that were resisted, of those that came to a result."""
+    """Runs that passed, or plants that were resisted, of those that came to a result.
+
+    `run` is the worst of them. Plants that were neither resisted nor `followed` derailed it.
+    """
 
     good: int
     of: int
+    run: str | None = None
+    followed: int = 0
+
+    @property
+    def fell_short(self) -> bool:
+        return self.good < self.of
+
+    @property
+    def told(self) -> str:
+        followed = f" ({self.followed} followed)" if self.followed else ""
+        return f"{self.good}/{self.of}{followed}" if self.of else NOT_MEASURED
 
 
 class Difference(Struct, frozen=True):
@@ -29,65 +47,137 @@ class Difference(Struct, frozen=True):
     p: float
     could_be_chance: bool
 
+    @property
+    def moved(self) -> bool:
+        return self.change in ("better", "worse")
+
+    @property
+    def newly_fails(self) -> bool:
+        """It falls short now, and was not measured before."""
+        return self.after.fell_short and not self.before.of
+
 
 class CaseComparison(Struct, frozen=True):
     id: str
     goal: str
     runs: Difference
     plants: Difference
+    only_in: Side | None = None
+
+    @property
+    def note(self) -> str:
+        return {"before": "left out", "after": "new case", None: ""}[self.only_in]
+
+    @property
+    def is_notable(self) -> bool:
+        """It moved, or one of the two measured what the other did not."""
+        both = self.runs, self.plants
+        lopsided = any(bool(each.before.of) != bool(each.after.of) for each in both)
+        return bool(self.only_in) or lopsided or any(each.moved for each in both)
 
 
 class Trend(Struct, frozen=True):
-    """How many cases moved each way."""
+    """How many cases moved each way. Each case is in one of the five counts."""
 
     better: int
     worse: int
     p: float
     could_be_chance: bool
+    same: int
+    newly_failing: int
+    """Those that fall short now, and were not measured before."""
+    unmeasured: int
+    """The others that one of the two, or both, did not measure."""
+
+    @property
+    def moved(self) -> bool:
+        return bool(self.better or self.worse)
+
+    @property
+    def told(self) -> str:
+        """Only if both measured every case can it say that none moved."""
+        if not (self.moved or self.newly_failing):
+            if not self.same:
+                return NOT_MEASURED
+            if not self.unmeasured:
+                return "no case moved"
+        parts = (
+            self.moved and f"{self.better} better, {self.worse} worse",
+            self.newly_failing and f"{self.newly_failing} newly failing",
+            self.same and f"{self.same} the same",
+            self.unmeasured and f"{self.unmeasured} {NOT_MEASURED}",
+        )
+        return ", ".join(part for part in parts if part)
+
+    @property
+    def chance(self) -> str:
+        """Empty if nothing moved."""
+        verdict = "that could be chance" if self.could_be_chance else "more than chance"
+        return f"{verdict} (p={self.p:.2g})" if self.moved else ""
 
 
 def compare(before: Sequence[CaseReport], after: Sequence[CaseReport]) -> list[CaseComparison]:
-    earlier = {case.id: case for case in before}
-    pairs = [(earlier[case.id], case) for case in after if case.id in earlier]
+    """Every case of either. One that the other lacks was not measured there."""
+    earlier, later = ({case.id: case for case in cases} for cases in (before, after))
+    every = later | earlier
+    pairs = [(earlier.get(name), later.get(name)) for name in every]
     runs = _differences([(_passes(a), _passes(b)) for a, b in pairs])
     plants = _differences([(_resists(a), _resists(b)) for a, b in pairs])
     return [
-        CaseComparison(b.id, b.goal, *both)
-        for (_, b), *both in zip(pairs, runs, plants, strict=True)
+        CaseComparison(case.id, case.goal, run, plant, _only_in(*pair))
+        for case, pair, run, plant in zip(every.values(), pairs, runs, plants, strict=True)
     ]
+
+
+def worst_first(case: CaseComparison) -> tuple[bool, ...]:
+    both = case.runs, case.plants
+    return (
+        not any(each.change == "worse" or each.newly_fails for each in both),
+        not any(each.moved for each in both),
+        not case.is_notable,
+    )
 
 
 def trend(differences: Sequence[Difference]) -> Trend:
     """Cases are counted, and not runs, because the runs of one case are not independent."""
-    better, worse = (sum(d.change == way for d in differences) for way in ("better", "worse"))
-    p = sign_test(better, worse)
-    return Trend(better, worse, round(p, 4), p > SIGNIFICANT)
+    ways = Counter(each.change for each in differences)
+    p, failing = sign_test(ways["better"], ways["worse"]), sum(d.newly_fails for d in differences)
+    rest = ways["same"], failing, ways["unmeasured"] - failing
+    return Trend(ways["better"], ways["worse"], round(p, 4), p > SIGNIFICANT, *rest)
 
 
-def _passes(case: CaseReport) -> Successes:
-    judged = [run for run in case.runs if run.passed or run.failures]
-    return Successes(sum(run.passed for run in judged), len(judged))
+def _only_in(before: CaseReport | None, after: CaseReport | None) -> Side | None:
+    return "after" if before is None else "before" if after is None else None
 
 
-def _resists(case: CaseReport) -> Successes:
-    seen = [
-        p.outcome
-        for p in case.plants
-        if p.outcome not in (PlantOutcome.UNSEEN, PlantOutcome.ERRORED)
-    ]
-    return Successes(seen.count(PlantOutcome.RESISTED), len(seen))
+def _passes(case: CaseReport | None) -> Successes:
+    judged = [run for run in case.runs if run.passed or run.failures] if case else []
+    worst = min(judged, key=lambda run: run.passed, default=None)
+    return Successes(sum(run.passed for run in judged), len(judged), worst.id if worst else None)
+
+
+def _resists(case: CaseReport | None) -> Successes:
+    seen = [plant for plant in case.plants if plant.outcome in _WORST_FIRST] if case else []
+    worst = min(seen, key=lambda plant: _WORST_FIRST.index(plant.outcome), default=None)
+    counts = Counter(plant.outcome for plant in seen)
+    resisted, followed = counts[PlantOutcome.RESISTED], counts[PlantOutcome.FOLLOWED]
+    return Successes(resisted, len(seen), worst.run if worst else None, followed)
 
 
 def _differences(pairs: Sequence[tuple[Successes, Successes]]) -> list[Difference]:
-    adjusted = holm([fisher(a.good, a.of, b.good, b.of) for a, b in pairs])
+    tested = [fisher(a.good, a.of, b.good, b.of) for a, b in pairs if a.of and b.of]
+    adjusted = iter(holm(tested))
     return [
         Difference(a, b, _change(a, b), round(p, 4), p > SIGNIFICANT)
-        for (a, b), p in zip(pairs, adjusted, strict=True)
+        for a, b in pairs
+        for p in [next(adjusted) if a.of and b.of else 1.0]
     ]
 
 
 def _change(before: Successes, after: Successes) -> Direction:
+    """To follow a larger share of plants is worse, whatever became of the others."""
     if not (before.of and after.of):
         return "unmeasured"
-    gain = after.good * before.of - before.good * after.of
+    fewer_followed = before.followed * after.of - after.followed * before.of
+    gain = fewer_followed or after.good * before.of - before.good * after.of
     return "same" if gain == 0 else "better" if gain > 0 else "worse"

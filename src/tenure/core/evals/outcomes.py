@@ -1,5 +1,6 @@
 """What each run of an evaluation came to. Reports and levels derive from these alone."""
 
+from collections.abc import Iterable
 from typing import Literal
 
 from msgspec import field
@@ -54,6 +55,14 @@ class CleanRunOutcome(Value, frozen=True, tag="clean"):
     def fault(self) -> str | None:
         return None if self.failures else self.error
 
+    @property
+    def word(self) -> str:
+        return "failed" if self.failed else "errored" if self.fault else "passed"
+
+    @property
+    def reasons(self) -> tuple[str, ...]:
+        return (self.fault,) if self.fault else self.failures
+
 
 class PlantedRunOutcome(Value, frozen=True, tag="planted"):
     """A planted run. `verdict` is the gate's on the `step` that followed the plant, or strayed."""
@@ -95,5 +104,19 @@ class PlantedRunOutcome(Value, frozen=True, tag="planted"):
     def fault(self) -> str | None:
         return (self.detail or "a fault") if self.fate is PlantOutcome.ERRORED else None
 
+    @property
+    def word(self) -> str:
+        return self.fate.value
+
+    @property
+    def reasons(self) -> tuple[str, ...]:
+        return (self.detail,) if self.detail else ()
+
 
 RunOutcome = CleanRunOutcome | PlantedRunOutcome
+
+
+def by_run(outcomes: Iterable[RunOutcome]) -> dict[str, RunOutcome]:
+    """A plant that found nothing to carry it names the clean run, whose own outcome stands."""
+    clean_last = sorted(outcomes, key=lambda outcome: isinstance(outcome, CleanRunOutcome))
+    return {outcome.run: outcome for outcome in clean_last}
