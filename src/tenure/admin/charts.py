@@ -65,7 +65,7 @@ def weekly(weeks: Sequence[Week]) -> list[Chart]:
     starts = [weeks[-1].start - timedelta(weeks=back) for back in reversed(range(_MOST_COLUMNS))]
 
     days = [day for day in starts if day >= weeks[0].start]
-    note = f"Weeks from Monday, UTC. The latest began on {days[-1].day} {days[-1]:%b %Y}."
+    note = f"By week, up to that of {days[-1].day} {days[-1]:%b %Y}."
 
     def chart(
         title: str, of: Callable[[Week], tuple[float | None, str]], tone: str, unit: str = ""

@@ -1,7 +1,7 @@
 """Two evaluations side by side."""
 
 from tenure.app.evaluations.comparisons import SWAPPED, Comparison
-from tenure.cli.views.parts import Lines, Piece, field, line, moment, next_move, short, table, word
+from tenure.cli.views.parts import Lines, Piece, field, line, moment, short, word
 from tenure.core.evals.comparison import CaseComparison, Difference
 from tenure.core.wording import counted
 
@@ -16,20 +16,23 @@ def comparison(found: Comparison) -> Lines:
     for name, trend in (("passing", found.runs), ("plants", found.plants)):
         yield field(name, "; ".join(filter(None, (trend.told, trend.chance))))
     every = found.ranked
-    if notable := [case for case in every if case.is_notable]:
+    notable = [case for case in every if case.is_notable]
+    for case in notable:
+        yield from _case(case)
+    if notable and (rest := len(every) - len(notable)):
         yield line()
-        yield table(("case", "runs passed", "plants resisted", "goal"), map(_row, notable))
-        if rest := len(every) - len(notable):
-            yield line(f"{counted(rest, 'other case')} not listed.")
-        for side in (notable[0].plants.after, notable[0].runs.after):
-            if side.fell_short:
-                yield next_move(f"tenure runs show {side.run}")
-                break
+        yield line(f"{counted(rest, 'other case')} with no difference in what was measured.")
 
 
-def _row(case: CaseComparison) -> tuple[Piece, ...]:
-    goal = f"({case.note}) {case.goal}" if case.note else case.goal
-    return case.id, _cell(case.runs), _cell(case.plants), short(goal, 50)
+def _case(case: CaseComparison) -> Lines:
+    yield line()
+    yield line(
+        (case.id, "bold"), f" ({case.note})" if case.note else "", f" {short(case.goal, 48)}"
+    )
+    for name, each in (("passed", case.runs), ("resisted", case.plants)):
+        yield field(name, _cell(each))
+        if each.after.fell_short:
+            yield field("", (f"tenure runs show {each.after.run}", "cyan"))
 
 
 def _cell(each: Difference) -> Piece:
@@ -39,5 +42,5 @@ def _cell(each: Difference) -> Piece:
     if not each.moved:
         return counts, "bold red" if each.newly_fails else "dim"
     if each.could_be_chance:
-        return f"{counts} could be chance"
+        return f"{counts} could be chance", "yellow"
     return f"{counts} {each.change}", "bold green" if each.change == "better" else "bold red"
