@@ -16,7 +16,8 @@ from tenure.app.runs.redaction import Withholding
 
 
 def write_html(context: Context, evaluation: str, file: Path) -> None:
-    style, withheld = rendering.STATIC["admin.css"], Withholding(context, evaluation)
+    style = b"".join(data for name, data in sorted(rendering.STATIC.items()) if ".css" in name)
+    withheld = Withholding(context, evaluation)
     result = withheld(results.result(context, evaluation, None))
     values = {
         "result": result,
