@@ -130,7 +130,7 @@ def test_a_run_in_a_terminal_has_stalled_only_once_its_process_has_ended(editor,
             wait_for(lambda: len(editor.server.chats) == 2)
             run = editor.json("runs", "list")[0]["id"]
             page = owner.get(f"/runs/{run}")
-            assert "Has it stalled?" not in words(page)
+            assert "Has it stalled?" not in words(page) and "data-live" in page.text
             assert "another process has" in editor("runs", "resume", run, code=2).err
         finally:
             process.kill()

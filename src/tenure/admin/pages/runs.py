@@ -47,7 +47,7 @@ def one(visit: Visit) -> Show:
     own = followed(visit)
     decided = own and isinstance(own.work, Decide) and own.state in ("working", "done")
     values = {"story": story, "task": task, "card": card, "request": request, "decided": decided}
-    return Show("run.html", values, live=is_working(task) and request is None)
+    return Show("run.html", values, live=(is_working(task) or story.is_driven) and request is None)
 
 
 def step(visit: Visit) -> Show:
