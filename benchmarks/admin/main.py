@@ -65,6 +65,7 @@ def pages(context: Context) -> list[str]:
         "/approvals",
         "/approvals?page=100",
         f"/approvals/{request.id}",
+        "/agents/editor-5/deployment",
         "/audit",
         "/audit?page=3900",
         "/audit?agent=editor-5",

@@ -5,7 +5,7 @@ from msgspec.json import decode
 from msgspec.structs import asdict, replace
 
 from tenure.app.context import Context
-from tenure.store import audit, browsing
+from tenure.store import audit
 from tenure.store.audit import AuditEntry, Chain
 from tenure.store.paging import Page, Window
 
@@ -22,15 +22,14 @@ class EntryView(Struct, frozen=True):
 
 
 def listed(context: Context, limit: int, agent: str | None = None) -> list[EntryView]:
-    with context.store.reading() as db:
-        entries = audit.latest(db, limit, agent)
-    return [_view(entry) for entry in entries]
+    """The latest, with the newest last."""
+    return list(reversed(page(context, agent, Window(1, limit)).items))
 
 
 def page(context: Context, agent: str | None, window: Window) -> Page[EntryView]:
     """The newest first."""
     with context.store.reading() as db:
-        found = browsing.audit(db, agent, window)
+        found = audit.entries(db, agent, window)
     return found.holding([_view(entry) for entry in found.items])
 
 

@@ -90,7 +90,7 @@ def set_role(name: AccountName, role: Role, /) -> Shown:
     Args:
         role: The new role.
     """
-    person = people.set_role(context(), name, role)
+    person = people.set_role(context(), name, role, even_last_admin=True)
     return Shown(person, f"{person.name} is now {person.role}.\n")
 
 
@@ -104,7 +104,7 @@ def password(name: AccountName, /) -> Shown:
 @accounts.command
 def remove(name: AccountName, /) -> Shown:
     """Remove an account, and sign it out everywhere."""
-    person = people.remove(context(), name)
+    person = people.remove(context(), name, even_last_admin=True)
     return Shown(person, f"Removed {person.name}.\n")
 
 

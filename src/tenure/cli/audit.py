@@ -16,7 +16,7 @@ def audit(
     Args:
         verify: Check every entry's hash, and print the last one.
         head: With --verify, a head that you noted earlier, which must still be in the log.
-        agent: Only the entries about this agent.
+        agent: Only the entries about this agent, or about every agent.
     """
     if not (verify or head):
         return Shown(log.listed(context(), limit, agent), views.listed)

@@ -68,18 +68,20 @@ def revoke_all(db: Connection, name: str) -> None:
     db.execute(_sessions.delete().where(_sessions.c.account == name))
 
 
-def tries_since(db: Connection, since: float) -> list[str]:
-    """The name in each try."""
-    return list(db.scalars(select(_tries.c.name).where(_tries.c.at > since)))
+def tries_since(db: Connection, name: str, since: float) -> tuple[int, int]:
+    """How many tries to sign in there were with this name, and with any."""
+    names = list(db.scalars(select(_tries.c.name).where(_tries.c.at > since)))
+    return names.count(_key(name)), len(names)
 
 
 def add_try(db: Connection, name: str, now: float, kept_since: float) -> None:
+    """The name is hashed, because people type their passwords into the box for it."""
     db.execute(_tries.delete().where(_tries.c.at <= kept_since))
-    db.execute(_tries.insert().values(name=name, at=now))
+    db.execute(_tries.insert().values(name=_key(name), at=now))
 
 
 def forget_tries(db: Connection, name: str) -> None:
-    db.execute(_tries.delete().where(_tries.c.name == name))
+    db.execute(_tries.delete().where(_tries.c.name == _key(name)))
 
 
 def _key(secret: str) -> str:

@@ -3,10 +3,12 @@
 import time
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, select, union_all
 
 from tenure.core.values import Value, digest, to_json
 from tenure.store import tables
+from tenure.store.evidence import EVERY_AGENT
+from tenure.store.paging import Page, Window
 from tenure.store.rows import searchable
 
 _log = tables.audit
@@ -37,6 +39,15 @@ class Chain:
     broken_at: int | None = None
     why: str = ""
 
+    @property
+    def verdict(self) -> str:
+        if self.broken_at is None:
+            return "The audit log is intact."
+        return (
+            "The audit log has been tampered with. "
+            f"Its chain is broken at entry {self.broken_at}: {self.why}."
+        )
+
 
 def record(db: Connection, actor: str, action: str, agent: str, **detail: object) -> None:
     number, previous = db.execute(_LAST).first() or (0, _ORIGIN)
@@ -44,10 +55,17 @@ def record(db: Connection, actor: str, action: str, agent: str, **detail: object
     db.execute(_ADD, dict(zip(_log.c.keys(), (*row, digest(row)), strict=True)))
 
 
-def latest(db: Connection, limit: int, agent: str | None = None) -> list[AuditEntry]:
-    query = select(_log).order_by(_log.c.number.desc()).limit(limit)
-    rows = db.execute(query.where(_log.c.agent == agent) if agent else query)
-    return [AuditEntry(*row) for row in reversed(rows.all())]
+def entries(db: Connection, agent: str | None, window: Window) -> Page[AuditEntry]:
+    """The newest first. An agent's include those about every agent, as a setting's change is."""
+    query = select(_log).order_by(_log.c.number.desc())
+    if agent:
+        is_setting = (_log.c.agent == "") & (_log.c.action == "setting.changed")
+        kinds = (_log.c.agent == searchable(agent), _log.c.agent == EVERY_AGENT, is_setting)
+        # Each kind is read in order from the index. One OR of them would sort all their entries.
+        newest = (query.with_only_columns(_log.c.number).where(kind) for kind in kinds)
+        numbers = (select(each.limit(window.reach).subquery()) for each in newest)
+        query = query.where(_log.c.number.in_(union_all(*numbers)))
+    return window.page([AuditEntry(*row) for row in db.execute(window.over(query))])
 
 
 def verify(db: Connection, earlier_head: str | None = None) -> Chain:

@@ -11,7 +11,6 @@ from tenure.core.evals.outcomes import RunOutcome
 from tenure.core.evals.report import Summary
 from tenure.core.run.events import REQUEST_LASTS, Status
 from tenure.store import approvals, tables
-from tenure.store.audit import AuditEntry
 from tenure.store.paging import Page, Window
 from tenure.store.rows import searchable
 from tenure.store.runs import LISTING, Listed, listed
@@ -141,13 +140,6 @@ _ANY_STALE = select(exists().where(_PENDING, _IS_OLD | _approvals.c.fleeting & ~
 
 def any_stale(db: Connection, now: float) -> bool:
     return bool(db.scalar(_ANY_STALE, {"now": now, "since": now - REQUEST_LASTS}))
-
-
-def audit(db: Connection, agent: str | None, window: Window) -> Page[AuditEntry]:
-    log = tables.audit
-    query = select(log).where(log.c.agent == searchable(agent)) if agent else select(log)
-    rows = db.execute(window.over(query.order_by(log.c.number.desc())))
-    return window.page([AuditEntry(*row) for row in rows])
 
 
 def first_run_since(db: Connection, agent: str, goal: str, since: float) -> str | None:

@@ -31,6 +31,11 @@ class Window:
     def _start(self) -> int:
         return (self.number - 1) * self.size
 
+    @property
+    def reach(self) -> int:
+        """How many rows from the list's start `over` may need."""
+        return self._start + self.size + 1
+
     def over(self, query: Select[*tuple[Any, ...]]) -> Select[*tuple[Any, ...]]:
         """One row too many, which tells `page` that there is more without a count."""
         return query.offset(self._start).limit(self.size + 1)
@@ -39,4 +44,4 @@ class Window:
         return Page(rows[: self.size], self.number, len(rows) > self.size)
 
     def of(self, whole: Sequence[T]) -> Page[T]:
-        return self.page(whole[self._start : self._start + self.size + 1])
+        return self.page(whole[self._start : self.reach])

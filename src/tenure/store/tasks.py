@@ -60,14 +60,10 @@ class AdoptLesson(Value, frozen=True, tag="adopt_lesson"):
     read: bool
 
 
-class VerifyAudit(Value, frozen=True, tag="verify_audit"):
-    pass
-
-
 EvaluationWork = Evaluate | ResumeEvaluation
 RunWork = Pursue | ResumeRun | Decide
 LessonWork = Reflect | TryLesson | AdoptLesson
-Work = EvaluationWork | RunWork | LessonWork | DraftCases | VerifyAudit
+Work = EvaluationWork | RunWork | LessonWork | DraftCases
 
 
 class Task(Value, frozen=True):

@@ -23,6 +23,7 @@ FORMS_OF["approver"] = FORMS_OF["viewer"] | {
     "/agents/{name}/reset",
     "/agents/{name}/pause",
     "/settings/pause",
+    "/agents/{name}/guard",
 }
 FORMS = [rule.path for rule in RULES if rule.method == "POST" and rule.path not in OPEN]
 FORMS_OF["admin"] = set(FORMS)

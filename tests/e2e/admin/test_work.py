@@ -138,13 +138,6 @@ def test_wrong_work_is_refused_before_a_process_starts(editor, admin, owner):
     assert launcher.working(admin.context) == []
 
 
-def test_the_audit_log_is_checked(editor, admin, owner):
-    assert "entries are intact" in words(owner.do("/audit/verify"))
-    with admin.context.store.writing() as db:
-        db.exec_driver_sql("UPDATE audit SET detail = 'changed' WHERE number = 2")
-    assert "broken at entry 2" in words(owner.do("/audit/verify"))
-
-
 def test_an_evaluation_outlives_the_admin_itself(editor):
     go_on = threading.Event()
     editor.server.script = lambda chat: go_on.wait(120) and careful(chat)

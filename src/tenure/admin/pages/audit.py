@@ -1,21 +1,22 @@
 """The audit log."""
 
-from tenure.admin.pages.tasks import followed, hand_over, is_working
-from tenure.admin.visit import Go, Show, Visit
+import time
+
+from tenure.admin.visit import Show, Visit
 from tenure.app import audit
 from tenure.app.agents import declarations
-from tenure.store.tasks import VerifyAudit
 
 
 def listed(visit: Visit) -> Show:
-    task = followed(visit)
-    values = {
-        "entries": audit.page(visit.context, visit.query.text("agent"), visit.window(50)),
-        "names": declarations.names(visit.context),
-        "task": task,
-    }
-    return Show("audit.html", values, live=is_working(task))
+    return _page(visit, chain=None)
 
 
-def verify(visit: Visit) -> Go:
-    return hand_over(visit, VerifyAudit())
+def verified(visit: Visit) -> Show:
+    """Each visit checks the whole chain again, since an earlier verdict says nothing of now."""
+    return _page(visit, chain=audit.verify(visit.context), checked_at=time.time())
+
+
+def _page(visit: Visit, **check: object) -> Show:
+    entries = audit.page(visit.context, visit.query.text("agent"), visit.window(50))
+    names = declarations.names(visit.context)
+    return Show("audit.html", {"entries": entries, "names": names, **check})

@@ -4,6 +4,7 @@ from tenure.admin.visit import Go, Show, Visit
 from tenure.app import settings
 from tenure.app.agents import shield
 from tenure.app.auth import accounts, sessions
+from tenure.core.errors import BadInput
 from tenure.core.roles import Role
 from tenure.store.evidence import EVERY_AGENT
 
@@ -14,6 +15,7 @@ def page(visit: Visit) -> Show:
         "settings": settings.listed(context),
         "pause": next((each for each in shield.status(context) if each.agent == EVERY_AGENT), None),
         "people": accounts.listed(context),
+        "locked_out": sessions.locked_out(context),
         "shortest": accounts.SHORTEST,
     }
     return Show("settings.html", values)
@@ -50,6 +52,14 @@ def add_person(visit: Visit) -> Go:
 def set_role(visit: Visit) -> Go:
     accounts.set_role(visit.context, visit.path["name"], visit.form.choice("role", Role))
     return Go("/settings?done=saved")
+
+
+def reset_password(visit: Visit) -> Go:
+    name = accounts.plain_name(visit.path["name"])
+    if visit.member and visit.member.has_account and visit.member.name == name:
+        raise BadInput('changing your own password takes your current one, under "You"')
+    accounts.set_password(visit.context, name, visit.form.get("password", ""))
+    return Go("/settings?done=password_reset")
 
 
 def remove_person(visit: Visit) -> Go:

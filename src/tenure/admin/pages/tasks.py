@@ -3,7 +3,7 @@
 from tenure.admin.visit import Go, Show, Visit, url
 from tenure.app.tasks import launcher
 from tenure.core.errors import BadInput
-from tenure.store.tasks import DraftCases, EvaluationWork, LessonWork, Task, VerifyAudit, Work
+from tenure.store.tasks import DraftCases, EvaluationWork, LessonWork, Task, Work
 
 
 def hand_over(visit: Visit, work: Work) -> Go:
@@ -45,8 +45,6 @@ def cancel(visit: Visit) -> Go:
 
 
 def _place(task: Task) -> str | None:
-    if isinstance(task.work, VerifyAudit):
-        return "/audit"
     if isinstance(task.work, DraftCases):
         return f"/agents/{task.agent}/drafts"
     if isinstance(task.work, LessonWork):

@@ -48,29 +48,34 @@ def add(context: Context, name: str, role: Role, password: str) -> Person:
     return Person(name, role)
 
 
-def remove(context: Context, name: str) -> Person:
+def remove(context: Context, name: str, *, even_last_admin: bool = False) -> Person:
     with context.store.writing() as db:
         account = _get(db, name)
+        if not even_last_admin:
+            _refuse_last_admin(db, account)
         accounts.remove(db, account.name)
         audit.record(db, context.actor, "account.removed", "", name=account.name)
     return Person(account.name, account.role)
 
 
-def set_role(context: Context, name: str, role: Role) -> Person:
+def set_role(context: Context, name: str, role: Role, *, even_last_admin: bool = False) -> Person:
     with context.store.writing() as db:
         account = _get(db, name)
+        if not (even_last_admin or role is Role.ADMIN):
+            _refuse_last_admin(db, account)
         accounts.keep(db, replace(account, role=role))
         audit.record(db, context.actor, "account.role_changed", "", name=account.name, role=role)
     return Person(account.name, role)
 
 
 def set_password(context: Context, name: str, password: str) -> Person:
-    """It also signs the account out everywhere."""
+    """It also signs the account out everywhere, and gives it back its tries."""
     hashed = _hash(password)
     with context.store.writing() as db:
         account = _get(db, name)
         accounts.keep(db, replace(account, password_hash=hashed))
         accounts.revoke_all(db, account.name)
+        accounts.forget_tries(db, account.name)
         audit.record(db, context.actor, "account.password_changed", "", name=account.name)
     return Person(account.name, account.role)
 
@@ -104,6 +109,11 @@ def _normal(password: str) -> str:
 @cache
 def _decoy() -> str:
     return _HASHER.hash("")
+
+
+def _refuse_last_admin(db: Connection, account: Account) -> None:
+    if [each for each in accounts.every(db) if each.role is Role.ADMIN] == [account]:
+        raise BadInput(f"{account.name} is the last admin. Make somebody else an admin first")
 
 
 def _get(db: Connection, name: str) -> Account:

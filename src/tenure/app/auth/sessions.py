@@ -3,7 +3,6 @@
 import secrets
 import time
 from dataclasses import dataclass
-from hashlib import sha256
 
 from sqlalchemy import Connection
 
@@ -17,6 +16,7 @@ from tenure.store.database import Store
 
 SESSION_LASTS, LINK_LASTS = 7 * 24 * 3600, 3600
 TRIES_A_NAME, _TRIES_IN_ALL, _TRIES_COUNT_FOR = 5, 200, 15 * 60
+_TOO_MANY = "there have been too many wrong tries. Wait 15 minutes"
 
 
 class TooManyTries(BadInput):
@@ -59,7 +59,7 @@ def with_password(store: Store, name: str, password: str) -> str:
     if people.is_password_of(account, password):
         with store.writing() as db:
             if accounts.find(db, name) == account:
-                accounts.forget_tries(db, _hashed(name))
+                accounts.forget_tries(db, name)
                 return _open(db, AccessGrant("account", name))
     raise BadInput("that name and password do not match")
 
@@ -71,8 +71,8 @@ def change_password(context: Context, current: str, new: str) -> str:
         account = accounts.find(db, context.actor)
     if not people.is_password_of(account, current):
         raise BadInput("that is not your current password")
-    with context.store.writing() as db:
-        accounts.forget_tries(db, _hashed(context.actor))
+    with context.store.writing() as db:  # even if the new one is refused
+        accounts.forget_tries(db, context.actor)
     people.set_password(context, context.actor, new)
     with context.store.writing() as db:
         return _open(db, AccessGrant("account", context.actor))
@@ -90,6 +90,14 @@ def member(store: Store, secret: str) -> Member | None:
     return Member(account.name, account.role, has_account=True) if account else None
 
 
+def locked_out(context: Context) -> set[str]:
+    """The accounts that have used up their tries."""
+    since = time.time() - _TRIES_COUNT_FOR
+    with context.store.reading() as db:
+        names = [account.name for account in accounts.every(db)]
+        return {name for name in names if accounts.tries_since(db, name, since)[0] >= TRIES_A_NAME}
+
+
 def sign_out(store: Store, secret: str) -> None:
     with store.writing() as db:
         accounts.revoke(db, secret)
@@ -97,24 +105,21 @@ def sign_out(store: Store, secret: str) -> None:
 
 def _count_try(store: Store, name: str) -> None:
     """A try counts before it is checked, so tries at once gain nothing, on any number of sites."""
-    now, tried = time.time(), _hashed(name)
+    now = time.time()
     since = now - _TRIES_COUNT_FOR
 
     def refuse_if_spent(db: Connection) -> None:
-        made = accounts.tries_since(db, since)
-        if len(made) >= _TRIES_IN_ALL or made.count(tried) >= TRIES_A_NAME:
-            raise TooManyTries("there have been too many wrong tries. Wait 15 minutes")
+        own, in_all = accounts.tries_since(db, name, since)
+        if in_all >= _TRIES_IN_ALL:
+            raise TooManyTries(_TOO_MANY)
+        if own >= TRIES_A_NAME:
+            raise TooManyTries(f"{_TOO_MANY}, or ask an admin to reset your password")
 
     with store.reading() as db:  # so that a flood of tries does not hold up writers
         refuse_if_spent(db)
     with store.writing() as db:
         refuse_if_spent(db)
-        accounts.add_try(db, tried, now, since)
-
-
-def _hashed(name: str) -> str:
-    """People type their passwords into the box for the name."""
-    return sha256(name.encode()).hexdigest()
+        accounts.add_try(db, name, now, since)
 
 
 def _link(db: Connection, secret: str) -> AccessGrant:

@@ -31,7 +31,6 @@ from tenure.store.tasks import (
     ResumeRun,
     Task,
     TryLesson,
-    VerifyAudit,
     Work,
 )
 
@@ -94,8 +93,6 @@ def _checked(db: Connection, work: Work, agent: str) -> tuple[str, str | None]:
             return agent, lessons.get(db, agent, lesson).id
         case DraftCases():
             return agents.get(db, agent).declaration.name, None
-        case VerifyAudit():
-            return "", None
     agents.get(db, agent)
     if isinstance(work, Pursue):
         if not work.goal.strip():

@@ -9,7 +9,6 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 
-from tenure.app import audit
 from tenure.app.approvals import requests
 from tenure.app.cases import reviewing
 from tenure.app.context import Context, local
@@ -17,7 +16,7 @@ from tenure.app.evaluations import evaluate
 from tenure.app.evaluations.evaluate import EvalRequest, RunOptions
 from tenure.app.lessons import lifecycle
 from tenure.app.runs import live_runs
-from tenure.core.errors import BadInput, TenureError, Unreachable
+from tenure.core.errors import TenureError, Unreachable
 from tenure.core.evals.outcomes import RunOutcome
 from tenure.store import tasks
 from tenure.store.tasks import Task, TaskState
@@ -94,11 +93,6 @@ async def _do(context: Context, task: Task, reporter: Reporter) -> str:
             await lifecycle.try_out(context, task.agent, lesson, k, options)
         case tasks.AdoptLesson(lesson, read):
             await lifecycle.adopt(context, task.agent, lesson, read=read)
-        case tasks.VerifyAudit():
-            chain = audit.verify(context)
-            if chain.broken_at is not None:
-                raise BadInput(f"the audit log is broken at entry {chain.broken_at}: {chain.why}")
-            return f"all {chain.entries:,} entries are intact. The last has the hash {chain.head}"
     return ""
 
 

@@ -18,12 +18,6 @@ def listed(entries: list[EntryView]) -> Lines:
 
 
 def chain(checked: Chain) -> Lines:
-    if checked.broken_at is None:
-        yield line(("The audit log is intact.", "bold green"))
-    else:
-        yield line(
-            (f"The audit log is broken at entry {checked.broken_at}", "bold red"),
-            f": {checked.why}.",
-        )
+    yield line((checked.verdict, "bold green" if checked.broken_at is None else "bold red"))
     yield field("verified", f"{checked.entries:,} entries")
     yield field("head", checked.head)

@@ -43,3 +43,5 @@ def upgrade() -> None:
         "INSERT INTO declared_versions (agent, number, snapshot, declared_at) "
         "SELECT name, 1, snapshot, declared_at FROM agents"
     )
+    # Checking the audit log is no longer a task, and the verdict of an old check is stale.
+    op.execute("""DELETE FROM tasks WHERE data LIKE '%{"type":"verify_audit"}%'""")

@@ -1,0 +1,30 @@
+"""The audit log leaves out nothing that applied, and its check is of the present."""
+
+import pytest
+from support.admin import words
+from support.project import NAME
+
+
+@pytest.mark.both_databases
+def test_an_agents_log_has_what_applied_to_every_agent(editor, owner):
+    owner.post("/settings/pause", why="a drill")
+    owner.post("/settings", key="agents.earned_autonomy", value="False")
+    owner.post(f"/agents/{NAME}/pause", why="its own")
+    shown = words(owner.get(f"/audit?agent={NAME}"))
+    assert shown.index("its own") < shown.index("changed a setting") < shown.index("a drill")
+    assert "signed in" not in shown
+    latest = editor.json("audit", "--agent", NAME, "--limit", "3")
+    assert [(each["action"], each["agent"]) for each in latest] == [
+        ("shield.paused", "*"),
+        ("setting.changed", ""),
+        ("shield.paused", NAME),
+    ]
+
+
+def test_reloading_a_check_of_the_chain_shows_later_tampering(editor, admin, owner):
+    assert "is intact. Checked" in words(owner.get("/audit/verify"))
+    with admin.context.store.writing() as db:
+        db.exec_driver_sql("UPDATE audit SET detail = 'changed' WHERE number = 2")
+    reloaded = words(owner.get("/audit/verify"))
+    assert "has been tampered with. Its chain is broken at entry 2" in reloaded
+    assert "is intact" not in reloaded
