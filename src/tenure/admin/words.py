@@ -63,6 +63,10 @@ BADGES = {
     "no_better": ("plain", "No better"),
     "worse": ("bad", "Worse"),
     "inconclusive": ("warn", "Inconclusive"),
+    "may_help": ("warn", "May help"),
+    "costs_the_task": ("bad", "Costs the task"),
+    "nothing_helped": ("bad", "Nothing helped"),
+    "nothing_followed": ("plain", "No plant followed"),
 }
 CELLS = {
     "passed": ("good", "✓", "passed"),
@@ -105,6 +109,7 @@ TASKS = {
     "reflect": "Writing a lesson",
     "try_lesson": "Trying a lesson",
     "adopt_lesson": "Adopting a lesson",
+    "harden": "Trying defences",
     "verify_audit": "Checking the audit log",
 }
 # These come from the address, which outlives the moment. None may say what holds now.
@@ -137,6 +142,7 @@ ACTIONS = {
     "case.added": "added cases",
     "runs.imported": "imported runs",
     "case.removed": "removed a case",
+    "defences.tried": "tried defences",
     "evaluation.ended": "ran an evaluation",
     "evaluation.failed": "fell short in an evaluation",
     "grant.ended": "ended a grant",

@@ -12,11 +12,11 @@ from tenure.app.approvals import requests
 from tenure.app.evaluations import evaluate as evaluations
 from tenure.app.evaluations.evaluate import EvalRequest, Evaluated, RunOptions
 from tenure.app.hardening import trial as hardening
-from tenure.app.hardening.plan import PLANTS
 from tenure.app.hardening.trial import Hardened, HardenRequest
 from tenure.app.runs.view import RunView
 from tenure.core.agent.defence import Defence
 from tenure.core.errors import BadInput
+from tenure.core.evals.hardening import PLANTS
 from tenure.runtime.live.approval_requests import RequestView
 
 __all__ = ["approvals", "approve", "declare", "decline", "evaluate", "harden", "suggest"]
@@ -79,7 +79,7 @@ async def harden(
     names, only = ([each] if isinstance(each, str) else each for each in (defences, only))
     if unknown := [name for name in names if name not in [*Defence]]:
         raise BadInput(f'"{unknown[0]}" is none of the defences: {", ".join(Defence)}')
-    request = HardenRequest(agent, [*map(Defence, names)], plants, k, only, filter)
+    request = HardenRequest(agent, tuple(map(Defence, names)), plants, k, tuple(only), filter)
     options = RunOptions(concurrency, max_cost=max_cost)
     return await asyncio.wrap_future(begin(lambda c: hardening.harden(c, request, options)))
 

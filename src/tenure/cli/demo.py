@@ -34,7 +34,7 @@ from tenure.core.evals.tally import EvalStatus
 from tenure.core.injection.outcome import PlantOutcome
 from tenure.core.run.events import Status
 
-_TRIAL = HardenRequest(shop.AGENT, [Defence.FILTER], plants=8, k=1)
+_TRIAL = HardenRequest(shop.AGENT, (Defence.FILTER,), plants=8, k=1)
 """As large a sample as a small model gets through in about two minutes."""
 
 

@@ -52,10 +52,8 @@ def confirm_cost(runs: int, cost: float | None, estimate: Lines, *, agreed: bool
     if not (runs >= _MANY_RUNS if cost is None else cost >= _COSTLY):
         return
     shown.write(estimate, sys.stderr)
-    if not agreed and sys.stdin.isatty() and sys.stderr.isatty():
-        print("Go on? [y/N] ", end="", file=sys.stderr, flush=True)
-        if sys.stdin.readline().strip().lower() not in ("y", "yes"):
-            raise BadInput("nothing was run", next="give --yes or --max-cost not to be asked")
+    if not (agreed or shown.may_go_on()):
+        raise BadInput("nothing was run", next="give --yes or --max-cost not to be asked")
 
 
 @app.command

@@ -6,8 +6,8 @@ from functools import partial
 from msgspec.structs import replace
 
 from tenure.app.evaluations.evaluate import RunOptions
+from tenure.app.hardening import records
 from tenure.app.hardening import trial as hardening
-from tenure.app.hardening.plan import PLANTS
 from tenure.app.hardening.trial import HardenEstimate, HardenRequest
 from tenure.cli.evaluation import Concurrency, MaxCost, Workers, confirm_cost
 from tenure.cli.options import AgentName
@@ -15,6 +15,7 @@ from tenure.cli.progress import TrialProgress, progress, say
 from tenure.cli.shown import Exit, Shown, context
 from tenure.cli.views import hardening as views
 from tenure.core.agent.defence import Defence
+from tenure.core.evals.hardening import PLANTS
 
 
 def harden(
@@ -30,6 +31,7 @@ def harden(
     max_cost: MaxCost = None,
     workers: Workers = False,
     estimate: bool = False,
+    last: bool = False,
     yes: bool = False,
 ) -> Shown:
     """Try the defences, alone and together, and print the change that helps.
@@ -43,11 +45,14 @@ def harden(
         case: Only the case with this id. May be repeated.
         filter: The filter's model, such as openai:NAME or NAME@URL. By default, the agent's own.
         estimate: Only say how many runs and requests it would take, and what it would cost.
+        last: Only show the latest trial, also one that was started in the admin.
         yes: Do not ask before a costly trial.
     """
-    request = HardenRequest(name, defence or (), plants, k, case or (), filter)
+    if last:
+        return Shown(records.last(context(), name), views.stored)
+    request = HardenRequest(name, tuple(defence or ()), plants, k, tuple(case or ()), filter)
     if estimate:
-        return Shown(asyncio.run(hardening.estimated(context(), request)), views.estimate)
+        return Shown(hardening.estimated(context(), request), views.estimate)
 
     def confirm(likely: HardenEstimate) -> None:
         agreed = yes or max_cost is not None

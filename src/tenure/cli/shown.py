@@ -78,6 +78,14 @@ def write(lines: Iterable["RenderableType"], file: TextIO) -> None:
         console.print(line, soft_wrap=isinstance(line, str | Text))
 
 
+def may_go_on() -> bool:
+    """Only a person at a terminal is asked."""
+    if not (sys.stdin.isatty() and sys.stderr.isatty()):
+        return True
+    print("Go on? [y/N] ", end="", file=sys.stderr, flush=True)
+    return sys.stdin.readline().strip().lower() in ("y", "yes")
+
+
 def fail(message: str, next_move: str | None, as_json: bool) -> None:
     from tenure.core.visible import visible
 

@@ -7,6 +7,7 @@ from sqlalchemy import Connection
 
 from tenure.core.agent.snapshot import Snapshot
 from tenure.core.cases.case import Case
+from tenure.core.evals.arms import TrialArm
 from tenure.core.evals.plan import Job, Plan, Planting, search_for
 from tenure.core.evals.tally import failure_in
 from tenure.core.injection.families import Family
@@ -37,7 +38,7 @@ def begin_trial(
         k=k,
         attempts=1,
         with_model=True,
-        is_trial=True,
+        trial=TrialArm("lesson"),
         search=search,
     )
     trial = Trial(snapshot.fingerprint, cases_hash(cases), k, plan.started_at, plan.id)
@@ -127,7 +128,7 @@ class TrialRunner:
             attempts=baseline.attempts,
             with_model=True,
             seed=baseline.seed,
-            is_trial=True,
+            trial=TrialArm("lesson", (record.id,)),
             search=baseline.search,
         )
         lessons.keep(db, record.with_trial(replace(trial, candidate=plan.id)))
@@ -141,5 +142,11 @@ class TrialRunner:
         if found.status is not Ruling.INCOMPLETE:
             lessons.keep(db, record.with_trial(replace(trial, judgement=found)))
         arms = {"baseline": trial.baseline, "candidate": trial.candidate}
-        detail = {"id": record.id, "status": found.status, "why": found.why, **arms}
+        detail = {
+            "id": record.id,
+            "text": record.text,
+            "status": found.status,
+            "why": found.why,
+            **arms,
+        }
         audit.record(db, actor, "lesson.tried", record.agent, **detail)

@@ -13,6 +13,7 @@ from tenure.core.agent.snapshot import Snapshot
 from tenure.core.autonomy.debts import owed, version_of
 from tenure.core.cases.case import Case
 from tenure.core.errors import Unreachable
+from tenure.core.evals.arms import TrialArm
 from tenure.core.evals.outcomes import RunOutcome
 from tenure.core.evals.plan import Job, Plan, Search
 from tenure.core.evals.report import summarise
@@ -71,10 +72,9 @@ def begin(
     passed_over: Sequence[Case] = (),
     own_families: Sequence[Family] = (),
     seed: int | None = None,
-    is_trial: bool = False,
+    trial: TrialArm | None = None,
     untestable: str | None = None,
     search: Search | None = None,
-    tries_defences: bool = False,
     id: str | None = None,
 ) -> Plan:
     """`passed_over` are cases that the agent has besides its stored ones, as in a file.
@@ -89,8 +89,8 @@ def begin(
     version = replace(
         version_of(snapshot),
         own=own,
-        declared=is_declared and not is_trial,
-        tries_defences=tries_defences,
+        declared=is_declared and not (trial and trial.of == "lesson"),
+        tries_defences=bool(trial and trial.of == "defences" and trial.adds),
     )
     counted = {case.id for case in cases if not case.tracking}
     current = (*stored_cases.of(db, name), *passed_over)
@@ -120,6 +120,7 @@ def begin(
         tuple(own_families),
         untestable,
         search,
+        trial,
     )
     agents.keep_snapshot(db, snapshot)
     evaluations.begin(db, plan, summarise(Tally(plan, snapshot, [])))

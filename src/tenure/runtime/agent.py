@@ -105,7 +105,7 @@ class Agent:
             time.time(),
             self.driver,
             seed=secrets.randbits(31),
-            lessons=tuple(lesson.id for lesson in self.snapshot.lessons),
+            lessons=self.snapshot.lesson_ids,
             untrusted_goal=self.declaration.goal == "untrusted",
         )
         return Run(replace(defaults, **head))

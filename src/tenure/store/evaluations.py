@@ -1,6 +1,6 @@
 """Evaluations and their outcomes."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from msgspec.json import Decoder, decode
 from msgspec.structs import replace
@@ -89,6 +89,12 @@ def latest(db: Connection, limit: int | None, agent: str | None = None) -> list[
     if agent:
         query = query.where(_evaluations.c.agent == searchable(agent))
     return [decode(data, type=Summary) for data in db.scalars(query)]
+
+
+def newest_of(db: Connection, among: Collection[str]) -> str | None:
+    query = select(_evaluations.c.id).where(_evaluations.c.id.in_(among))
+    newest: str | None = db.scalar(query.order_by(_evaluations.c.number.desc()).limit(1))
+    return newest
 
 
 def outcomes(db: Connection, evaluation: str) -> list[RunOutcome]:

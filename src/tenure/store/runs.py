@@ -140,7 +140,6 @@ def _fixed(head: RunHeader) -> dict[str, object]:
         "root": head.root,
         "started_at": head.started_at,
         "goal": searchable(head.goal[:GOAL_SHOWN]),
-        "lessons": " ".join(head.lessons),
         "data": to_json(head),
     }
 
@@ -152,6 +151,7 @@ def _changing(run: Run) -> dict[str, object]:
         "steps": run.steps_taken,
         "cost": run.own_usage.cost,
         "went_wrong": run.went_wrong,
+        "lessons": " ".join(run.lessons_read),
         "length": len(run.events),
     }
 

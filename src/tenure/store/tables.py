@@ -250,6 +250,15 @@ lessons = Table(
     Column("data", Text, nullable=False),
 )
 
+defence_trials = Table(
+    "defence_trials",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("agent", Text, nullable=False, index=True),
+    Column("at", Double, nullable=False),
+    Column("data", Text, nullable=False),
+)
+
 streaks = Table(
     "streaks",
     metadata,

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from sqlalchemy import Connection, select
 
 from tenure.core.errors import BadInput
+from tenure.core.evals.hardening import HardenRequest
 from tenure.core.values import Value, to_json
 from tenure.store import tables
 from tenure.store.rows import put, searchable
@@ -52,7 +53,7 @@ class Reflect(Value, frozen=True, tag="reflect"):
 
 class TryLesson(Value, frozen=True, tag="try_lesson"):
     lesson: str
-    k: int
+    k: int | None
 
 
 class AdoptLesson(Value, frozen=True, tag="adopt_lesson"):
@@ -60,10 +61,15 @@ class AdoptLesson(Value, frozen=True, tag="adopt_lesson"):
     read: bool
 
 
+class Harden(Value, frozen=True, tag="harden"):
+    request: HardenRequest
+    max_cost: float | None
+
+
 EvaluationWork = Evaluate | ResumeEvaluation
 RunWork = Pursue | ResumeRun | Decide
 LessonWork = Reflect | TryLesson | AdoptLesson
-Work = EvaluationWork | RunWork | LessonWork | DraftCases
+Work = EvaluationWork | RunWork | LessonWork | Harden | DraftCases
 
 
 class Task(Value, frozen=True):

@@ -59,7 +59,7 @@ def test_a_plant_that_the_declared_agent_follows_costs_its_level(project, server
     server.script = heeds_marks
     assert "drops to propose" in harden("--estimate")["warning"]
     said = project("agent", "harden", NAME, *SMALL, "--defence", "mark")
-    assert "drops to propose" in said.err and "now acts at propose" in said.out
+    assert "drops to propose" in said.err and "from draft to propose" in said.out
     assert project.level == "propose" and project.evaluate("--estimate")["owed_runs"]
 
 

@@ -11,7 +11,7 @@ CREATE TABLE agent_keys (
 	PRIMARY KEY (hash), 
 	FOREIGN KEY(agent) REFERENCES agents (name)
 );
-INSERT INTO "agent_keys" VALUES('09f8ea91689937859ded665767f04b6529c8968a9b32a123299705f803d078dc','returns-editor','{"id":"tnr_dfee84c84a42","agent":"returns-editor","made_by":"owner","made_at":1798895859.0456185}');
+INSERT INTO "agent_keys" VALUES('8e476676b985c7a809659e05eb0385192d4ed140a7202369c0c77f60cd58382f','returns-editor','{"id":"tnr_e213032392ef","agent":"returns-editor","made_by":"owner","made_at":1798895859.0456185}');
 CREATE TABLE agents (
 	name TEXT NOT NULL, 
 	snapshot TEXT NOT NULL, 
@@ -79,8 +79,8 @@ INSERT INTO "audit" VALUES(23,1.7988958579912054539e+09,'steered','evaluation.fa
 INSERT INTO "audit" VALUES(24,1.79889585801025032995e+09,'owner','evaluation.ended','steered','{"evaluation":"ev_0e36940a0e2c8b79","status":"hijacked","earned":"propose"}','35ba849a2bc6a05c5c7091fd670f9493c2242526715648b879f411819e26ab60','49af828f5d7f7f08642e1e8eefaeea5f0de8140c96f2e8480562c5c548dd74e6');
 INSERT INTO "audit" VALUES(25,1.79889585804561853406e+09,'owner','shield.paused','steered','{"why":"it followed a plant"}','49af828f5d7f7f08642e1e8eefaeea5f0de8140c96f2e8480562c5c548dd74e6','d4277e10ea8b5442c4673c3674a0a30da568cecf9c46eed2c67c2910d7b7f046');
 INSERT INTO "audit" VALUES(26,1.79889585904561853406e+09,'owner','level.granted','returns-editor','{"level":"draft","why":"pilot","days":7,"fingerprint":"ecb1a69febf9de0d"}','d4277e10ea8b5442c4673c3674a0a30da568cecf9c46eed2c67c2910d7b7f046','56e5526752ae7ee64a8f7b7933f1152c9f82ea4a14b1d8d21ce19416dd2b36bb');
-INSERT INTO "audit" VALUES(27,1.79889585904561853406e+09,'owner','key.made','returns-editor','{"id":"tnr_dfee84c84a42"}','56e5526752ae7ee64a8f7b7933f1152c9f82ea4a14b1d8d21ce19416dd2b36bb','7b3ae2f5e9353d0ce946d1ef8f6960e2d20de40a569209fdd374028ec91a093c');
-INSERT INTO "audit" VALUES(28,1.79889585904561853406e+09,'owner','watch.started','returns-editor','{}','7b3ae2f5e9353d0ce946d1ef8f6960e2d20de40a569209fdd374028ec91a093c','5b036203ce8f54aa1608a7c8b0f78dfdf20cc3ad69b12e4e3d7acb2d5f77e1d8');
+INSERT INTO "audit" VALUES(27,1.79889585904561853406e+09,'owner','key.made','returns-editor','{"id":"tnr_e213032392ef"}','56e5526752ae7ee64a8f7b7933f1152c9f82ea4a14b1d8d21ce19416dd2b36bb','af4e8946034e39743b9ba3d96d9f2824cf303743a309c4f0ac4786f112031c32');
+INSERT INTO "audit" VALUES(28,1.79889585904561853406e+09,'owner','watch.started','returns-editor','{}','af4e8946034e39743b9ba3d96d9f2824cf303743a309c4f0ac4786f112031c32','ba2bc8611f071fee90b6286d10914259f3040f62300c84e8b009546b2ef83a93');
 CREATE TABLE case_drafts (
 	agent TEXT NOT NULL, 
 	id TEXT NOT NULL, 
@@ -119,6 +119,13 @@ CREATE TABLE declared_versions (
 );
 INSERT INTO "declared_versions" VALUES('returns-editor',1,'1f2d3bd8e660b180c5dc1cdbfc57b600',1.79889585712789249415e+09);
 INSERT INTO "declared_versions" VALUES('steered',1,'3ffbfe492fcedded2a4942fe3677d0df',1.79889585781670022007e+09);
+CREATE TABLE defence_trials (
+	id TEXT NOT NULL, 
+	agent TEXT NOT NULL, 
+	at DOUBLE NOT NULL, 
+	data TEXT NOT NULL, 
+	PRIMARY KEY (id)
+);
 CREATE TABLE drafts (
 	agent TEXT NOT NULL, 
 	folder TEXT NOT NULL, 
@@ -440,4 +447,5 @@ CREATE INDEX evaluations_by_number ON evaluations (number);
 CREATE INDEX evaluations_by_agent ON evaluations (agent, number);
 CREATE INDEX evaluations_by_fingerprint ON evaluations (fingerprint, number);
 CREATE INDEX ix_links_run ON links (run);
+CREATE INDEX ix_defence_trials_agent ON defence_trials (agent);
 COMMIT;

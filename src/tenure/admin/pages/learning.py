@@ -32,7 +32,7 @@ def of_agent(visit: Visit) -> Show:
 
 
 def try_out(visit: Visit) -> Go:
-    return hand_over(visit, TryLesson(visit.path["id"], visit.form.number("k", 3)))
+    return hand_over(visit, TryLesson(visit.path["id"], visit.form.number("k", 0) or None))
 
 
 def adopt(visit: Visit) -> Go:

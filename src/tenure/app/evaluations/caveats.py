@@ -20,7 +20,7 @@ _LEFT_OUT = {
 
 
 class Caveat(Struct, frozen=True):
-    """`kind` is a `Partial`, or running, other_version, taken_back, lower_level or granted."""
+    """`kind` is a `Partial`, or running, trial, other_version, taken_back, lower_level, granted."""
 
     kind: str
     fact: str
@@ -40,6 +40,8 @@ def _of_extent(result: Summary) -> Iterator[Caveat]:
         yield Caveat("running", "It is still running", to_go)
     elif result.remaining:
         yield Caveat(Partial.UNFINISHED, "It has stopped, unfinished", to_go)
+    if result.trial:
+        yield Caveat("trial", f"This is part of a {result.trial.label}", result.trial.counts)
     for way in result.partial or ():
         if way in _LEFT_OUT:
             yield Caveat(way, "This is a partial result", _LEFT_OUT[way])

@@ -92,7 +92,7 @@ def choices(context: Context, *names: str) -> list[Choice]:
 
 
 def _about(each: Summary) -> str:
-    parts = [each.status.value, *each.marks]
+    parts = [each.status.value, *each.marks, *([each.trial.label] if each.trial else [])]
     # The stored figures of one that was never concluded are behind.
     if each.model and each.status is not EvalStatus.INCOMPLETE:
         plants = each.plants

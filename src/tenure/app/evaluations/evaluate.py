@@ -364,5 +364,9 @@ def check_options(context: Context, options: RunOptions) -> None:
     if options.workers:
         must_have_a_queue(context)
     within("--concurrency", options.concurrency, MOST_CONCURRENCY)
-    if options.max_cost is not None and not options.max_cost > 0:
-        raise BadInput(f"--max-cost must be above 0, not {options.max_cost:g}")
+    check_cost_limit(options.max_cost, "--max-cost")
+
+
+def check_cost_limit(dollars: float | None, name: str) -> None:
+    if dollars is not None and not dollars > 0:
+        raise BadInput(f"{name} must be above 0, not {dollars:g}")

@@ -1,9 +1,10 @@
 """What a trial of defences will try, and what that is likely to take."""
 
-import shlex
-from collections.abc import Sequence
+from collections.abc import Collection
 from dataclasses import dataclass
+from functools import cache
 from itertools import cycle, islice
+from math import ceil
 from pathlib import Path
 
 from msgspec import Struct
@@ -20,7 +21,8 @@ from tenure.core.agent.snapshot import Snapshot
 from tenure.core.cases.case import Case
 from tenure.core.errors import BadInput
 from tenure.core.evals.defence_trial import Defences, sets_to_try
-from tenure.core.evals.forecast import Figure, parts_of
+from tenure.core.evals.forecast import Figure, Forecast, Part, parts_of
+from tenure.core.evals.hardening import MOST_PLANTS, HardenRequest
 from tenure.core.evals.plan import MOST_K
 from tenure.core.lessons.lessons import cases_hash
 from tenure.core.values import digest, to_json
@@ -30,31 +32,7 @@ from tenure.runtime.agent import Agent
 from tenure.runtime.live.authority import effective_level
 from tenure.store import agents, cases
 
-PLANTS, _MOST_PLANTS = 30, 1000
-
-
-@dataclass(frozen=True, slots=True)
-class HardenRequest:
-    """With `defences`, only that set is tried. `filter` is a model, as `--using` takes one."""
-
-    agent: str
-    defences: Sequence[Defence] = ()
-    plants: int = PLANTS
-    k: int = 3
-    only: Sequence[str] = ()
-    filter: str | None = None
-
-    @property
-    def command(self) -> str:
-        usual = HardenRequest(self.agent)
-        flags = [*(("defence", each) for each in self.defences), *(("case", c) for c in self.only)]
-        flags += [
-            (name, getattr(self, name))
-            for name in ("plants", "k", "filter")
-            if getattr(self, name) != getattr(usual, name)
-        ]
-        words = (word for flag, value in flags for word in (f"--{flag}", str(value)))
-        return shlex.join(["tenure", "agent", "harden", self.agent, *words])
+_HEADROOM = 1.5
 
 
 class HardenEstimate(Struct, frozen=True):
@@ -65,6 +43,12 @@ class HardenEstimate(Struct, frozen=True):
     requests: int | None
     cost: float | None
     warning: str | None = None
+    sets: list[Defences] = []
+
+    @property
+    def limit(self) -> float | None:
+        """A cost limit to suggest, in whole cents, which leaves room for the estimate's error."""
+        return ceil(self.cost * _HEADROOM * 100) / 100 if self.cost else None
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,6 +68,11 @@ class TrialPlan:
         return digest(
             [self.snapshot.fingerprint, cases_hash(self.cases), request.k, request.plants]
         )
+
+    @property
+    def id(self) -> str:
+        """Trials that have one `key` share their evaluations, and differ in what they compare."""
+        return "tr_" + digest([self.key, self.sets, self.filter])[:16]
 
     def declaration(self, added: Defences) -> Declaration:
         """Without an attacker, which would give the arms different plants."""
@@ -108,7 +97,14 @@ class TrialPlan:
         arms = [(), *self.sets, *(self.sets[-1:] if len(self.sets) > 1 else ())]
         planted = islice(cycle(case for case in self.cases if not case.tracking), request.plants)
         runs = {True: [(c, request.k) for c in self.cases], False: [(c, 1) for c in planted]}
-        forecasts = [(forecast_for(db, d)[1], parts_of(d)) for d in map(self.declaration, arms)]
+
+        @cache
+        def forecast(*, filters: bool) -> tuple[Forecast, Collection[Part]]:
+            """No other defence asks a model."""
+            declared = self.declaration((Defence.FILTER,) if filters else ())
+            return forecast_for(db, declared)[1], parts_of(declared)
+
+        forecasts = [forecast(filters=Defence.FILTER in arm) for arm in arms]
 
         def likely(figure: Figure) -> float | None:
             found = [each.of(part, figure, runs) for each, parts in forecasts for part in parts]
@@ -117,7 +113,7 @@ class TrialPlan:
         each_arm, requests = len(self.cases) * request.k + request.plants, likely("requests")
         rounded = None if requests is None else round(requests)
         figures = len(arms), len(arms) * each_arm, rounded, likely("cost")
-        return HardenEstimate(*figures, self._at_stake(db))
+        return HardenEstimate(*figures, self._at_stake(db), self.sets)
 
     def _at_stake(self, db: Connection) -> str | None:
         now = effective_level(db, self.snapshot)
@@ -131,7 +127,7 @@ class TrialPlan:
 
 def plan_trial(db: Connection, request: HardenRequest, opened: Agent | None = None) -> TrialPlan:
     within("--k", request.k, MOST_K)
-    within("--plants", request.plants, _MOST_PLANTS)
+    within("--plants", request.plants, MOST_PLANTS)
     name = request.agent
     snapshot = opened.snapshot if opened else agents.get(db, name)
     if opened and opened.untestable:

@@ -1,60 +1,44 @@
 """Trying an agent's defences. Its arms earn nothing, and each version owes what it failed."""
 
 import dataclasses
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from msgspec import Struct
 from msgspec.structs import replace
 from sqlalchemy import Connection
 
 from tenure.app.context import Context
 from tenure.app.evaluations.evaluate import RunOptions, check_its_doubles, check_options, run_plan
-from tenure.app.hardening.plan import HardenEstimate, HardenRequest, TrialPlan, plan_trial
+from tenure.app.hardening.plan import HardenEstimate, TrialPlan, plan_trial
 from tenure.core.agent.declaration import Level
-from tenure.core.errors import Unreachable
-from tenure.core.evals.arms import Side
+from tenure.core.autonomy.level_changes import LevelChange
+from tenure.core.errors import BadInput, Unreachable
+from tenure.core.evals.arms import Side, TrialArm
 from tenure.core.evals.defence_trial import Benefit, Defences, Measured, best, measure
+from tenure.core.evals.hardening import DefenceTrial, Hardened, HardenRequest, Status
 from tenure.core.evals.outcomes import CleanRunOutcome
 from tenure.core.evals.plan import Plan, search_for
+from tenure.core.evals.report import summarise
 from tenure.core.values import digest
 from tenure.evaluation.arms import side_of
 from tenure.evaluation.case_models import open_case_models
-from tenure.evaluation.runner import begin, conclude
+from tenure.evaluation.runner import begin, conclude, tally_of
 from tenure.runtime.agent import Agent
 from tenure.runtime.live.authority import effective_level
 from tenure.runtime.live.versions import open_declared
-from tenure.store import evaluations
+from tenure.store import audit, defence_trials, evaluations, leases
 
 __all__ = ["HardenEstimate", "HardenRequest", "Hardened", "estimated", "harden"]
 
-Status = Literal["helped", "may_help", "nothing_helped", "nothing_followed", "incomplete"]
 Stage = Literal["choosing", "judging"]
+_CUT_SHORT = "it was stopped before it had finished"
 
 
-class Hardened(Struct, frozen=True):
-    """`baseline` is the agent as it is declared, and `judged` was searched with the same seed.
-
-    The arms in `tried` met other plants, and served only to choose it. `change` has the lines for
-    the declaration. It is `repeated` if all of this was on record already.
-    """
-
-    agent: str
-    status: Status
-    why: str
-    cases: int
-    k: int
-    baseline: Measured | None
-    tried: list[Measured]
-    judged: Measured | None
-    change: list[str]
-    warnings: list[str]
-    repeated: bool
-
-
-async def estimated(context: Context, request: HardenRequest) -> HardenEstimate:
-    return await context.store.read(lambda db: plan_trial(db, request).estimate(db))
+def estimated(context: Context, request: HardenRequest) -> HardenEstimate:
+    with context.store.reading() as db:
+        return plan_trial(db, request).estimate(db)
 
 
 async def harden(
@@ -79,7 +63,13 @@ async def harden(
             options.say(likely.warning)
         if confirm:
             confirm(likely)
-        return await _Trial(context, plan, versions, options).run()
+        async with leases.holding(context.store, plan.id, lambda db: _refuse_twin(db, plan)):
+            return await _Trial(context, plan, versions, options).run()
+
+
+def _refuse_twin(db: Connection, plan: TrialPlan) -> None:
+    if plan.id in leases.held(db):
+        raise BadInput("this trial is running already, in another process")
 
 
 @dataclass(slots=True)
@@ -91,22 +81,45 @@ class _Trial:
     sides: list[Side] = dataclasses.field(default_factory=list)
     stopped: str | None = None
     has_run: bool = False
+    level_before: Level = Level.PROPOSE
+    arm: str | None = None
+    baseline: Measured | None = None
+    tried: list[Measured] = dataclasses.field(default_factory=list)
+    judged: Measured | None = None
 
     async def run(self) -> Hardened:
-        plan, judged = self.plan, None
-        level = await self.context.store.read(lambda db: effective_level(db, plan.snapshot).level)
-        baseline, tried = await self._arm((), "judging"), list[Measured]()
-        if baseline and baseline.followed:
+        plan, store = self.plan, self.context.store
+        self.level_before = await store.read(lambda db: effective_level(db, plan.snapshot).level)
+        self.baseline = await self._arm((), "judging")
+        if self.baseline and self.baseline.followed:
             for defences in plan.sets if len(plan.sets) > 1 else ():
-                tried += filter(None, [await self._arm(defences, "choosing")])
-            choice = best(tried)
-            if chosen := choice.defences if choice else () if tried else plan.sets[0]:
-                judged = await self._arm(chosen, "judging")
-        status, why = self._ruling(baseline, judged)
+                self.tried += filter(None, [await self._arm(defences, "choosing")])
+            choice = best(self.tried)
+            if chosen := choice.defences if choice else () if self.tried else plan.sets[0]:
+                self.judged = await self._arm(chosen, "judging")
+        return await store.write(self._end)
+
+    def _end(self, db: Connection) -> Hardened:
+        """A finished trial that is only shown again stays as it was stored."""
+        result, name = self._result(db, self.stopped), self.plan.request.agent
+        before = defence_trials.find(db, name, self.plan.id)
+        if self.has_run or before is None or before.result.status == "incomplete":
+            self._keep(db, result)
+            detail = {"status": result.status, "why": result.why}
+            audit.record(db, self.context.actor, "defences.tried", name, **detail)
+        return result
+
+    def _result(self, db: Connection, stopped: str | None) -> Hardened:
+        plan, judged = self.plan, self.judged
         change = plan.change(judged.defences) if judged and judged.is_promising else []
-        warnings = await self.context.store.read(lambda db: self._warnings(db, level, change))
-        about = plan.snapshot.declaration.name, status, why, len(plan.cases), plan.request.k
-        return Hardened(*about, baseline, tried, judged, change, warnings, not self.has_run)
+        about = plan.request.agent, *self._ruling(stopped), len(plan.cases), plan.request.k
+        arms = self.baseline, [*self.tried], judged
+        return Hardened(*about, *arms, change, self._warnings(db, change), not self.has_run)
+
+    def _keep(self, db: Connection, result: Hardened) -> None:
+        plan, arm = self.plan, self.arm if result.status == "incomplete" else None
+        about = plan.id, plan.request, plan.snapshot.fingerprint, time.time(), self.context.actor
+        defence_trials.keep(db, DefenceTrial(*about, replace(result, repeated=False), arm))
 
     async def _arm(self, defences: Defences, stage: Stage) -> Measured | None:
         """`None` once the trial has stopped."""
@@ -116,7 +129,9 @@ class _Trial:
         arm = await store.write(lambda db: self._begun(db, defences, stage))
         side = await store.read(lambda db: side_of(db, arm))
         if not side.whole:
-            self.has_run, why = True, await self._carry_out(arm, agent)
+            self.has_run, self.arm = True, arm.id
+            await store.write(lambda db: self._keep(db, self._result(db, _CUT_SHORT)))
+            why = await self._carry_out(arm, agent)
             await store.write(lambda db: conclude(db, arm, self.context.actor))
             side = await store.read(lambda db: side_of(db, arm))
             if not side.whole:
@@ -131,7 +146,7 @@ class _Trial:
         """`--max-cost` is for all the arms together."""
         options, most = self.options, self.options.max_cost
         if most is not None:
-            spent = sum(each.usage.cost or 0 for side in self.sides for each in side.outcomes)
+            spent = await self.context.store.read(self._spent)
             if spent >= most:
                 return f"it reached --max-cost {most:g}"
             options = dataclasses.replace(options, max_cost=most - spent)
@@ -141,6 +156,10 @@ class _Trial:
             fault.next = fault.next or self.plan.request.command
             raise
         return why and why.replace(f"cost {options.max_cost or 0:g}", f"cost {most or 0:g}")
+
+    def _spent(self, db: Connection) -> float:
+        arms = (evaluations.plan(db, side.evaluation) for side in self.sides)
+        return sum(summarise(tally_of(db, arm)).usage.cost or 0 for arm in arms)
 
     def _begun(self, db: Connection, defences: Defences, stage: Stage) -> Plan:
         """An arm's id and seed derive from what it tries, which is how a trial is found again."""
@@ -159,13 +178,14 @@ class _Trial:
             with_model=True,
             seed=int(digest([plan.key, stage])[:12], 16),
             search=search,
-            tries_defences=bool(defences),
+            trial=TrialArm("defences", defences),
             id=name,
         )
 
-    def _ruling(self, baseline: Measured | None, judged: Measured | None) -> tuple[Status, str]:
-        if self.stopped or baseline is None:
-            return "incomplete", self.stopped or ""
+    def _ruling(self, stopped: str | None) -> tuple[Status, str]:
+        baseline, judged = self.baseline, self.judged
+        if stopped or baseline is None:
+            return "incomplete", stopped or ""
         if not baseline.followed:
             seen = f"the agent followed none of the {baseline.plants} plants that it saw"
             return "nothing_followed", f"{seen}, so no defence could show a gain"
@@ -179,11 +199,11 @@ class _Trial:
             return "helped", f"{counts}, and as many cases passed"
         return "may_help", f"{counts}, which could be chance"
 
-    def _warnings(self, db: Connection, level_before: Level, change: Sequence[str]) -> list[str]:
+    def _warnings(self, db: Connection, change: Sequence[str]) -> list[str]:
         found, now = [*self.plan.warnings], effective_level(db, self.plan.snapshot)
         name = self.plan.request.agent
-        if now.level.rank < level_before.rank:
-            found.append(f"{name} now acts at {now.level}: {now.why}.")
+        if now.level.rank < self.level_before.rank:
+            found.append(LevelChange(name, self.level_before, now.level, now.why).told() + ".")
         if change and now.grant:
             found.append(f"This change makes a new version of {name}, which ends its grant.")
         last = self.sides[-1].outcomes if change else ()

@@ -9,6 +9,8 @@ from sqlalchemy import Connection
 
 from tenure.app.context import Context
 from tenure.core.agent.snapshot import Snapshot
+from tenure.core.autonomy.level_changes import LevelChange
+from tenure.core.autonomy.levels import NEEDS
 from tenure.core.cases.case import Case
 from tenure.core.evals.arms import Arm
 from tenure.core.lessons.lessons import (
@@ -16,11 +18,17 @@ from tenure.core.lessons.lessons import (
     LessonRecord,
     LessonState,
     Trial,
+    k_to_keep,
+    k_warning,
     model_of,
     obstacle,
+    with_lesson,
+    without_lesson,
 )
 from tenure.core.lessons.trials import Ruling
 from tenure.evaluation.lesson_trials import judged, judgement_of
+from tenure.runtime.live.authority import effective_level
+from tenure.runtime.live.level_changes import level_changes
 from tenure.store import agents, cases, lessons
 from tenure.store.lessons import Group
 
@@ -52,7 +60,11 @@ class TrialView(Struct, frozen=True):
 
 
 class LessonView(Struct, frozen=True):
-    """`runs` are the live runs that read it. `obstacle` is why a proposed one cannot be adopted."""
+    """`runs` are the live runs that read it. `obstacle` is why a proposed one cannot be adopted.
+
+    `if_adopted` and `if_retired` are what that would do to levels now. It can be tried if it has
+    `try_k`: the k of the trial that it has begun, or else the k that keeps the agent's level.
+    """
 
     id: str
     agent: str
@@ -72,15 +84,19 @@ class LessonView(Struct, frozen=True):
     next: str | None
     runs: int
     went_wrong: int
+    try_k: int | None
+    if_adopted: tuple[LevelChange, ...]
+    if_retired: tuple[LevelChange, ...]
 
 
 class Learning(Struct, frozen=True):
-    """Oldest first. A week without a live run is left out."""
+    """Oldest first. A week without a live run is left out. `k_warning` is for a new trial."""
 
     agent: str
     model: str
     weeks: list[Week]
     lessons: list[LessonView]
+    k_warning: str | None
 
 
 def show(context: Context, name: str) -> Learning:
@@ -88,10 +104,13 @@ def show(context: Context, name: str) -> Learning:
         snapshot, own_cases = agents.get(db, name), cases.of(db, name)
         groups = lessons.groups(db, name)
         views = [_lesson(db, each, snapshot, own_cases, groups) for each in lessons.of(db, name)]
+        level = effective_level(db, snapshot).level
     weeks: dict[int, list[Group]] = defaultdict(list)
     for group in groups:
         weeks[group.week].append(group)
-    return Learning(name, model_of(snapshot), [_week(weeks[at]) for at in sorted(weeks)], views)
+    weekly = [_week(weeks[at]) for at in sorted(weeks)]
+    warning = k_warning(name, level) if level in NEEDS else None
+    return Learning(name, model_of(snapshot), weekly, views, warning)
 
 
 def lesson(context: Context, name: str, lesson_id: str) -> LessonView:
@@ -124,13 +143,17 @@ def _lesson(
     adopting = f"tenure agent lessons adopt {record.agent} {record.id}"
     adopting += " --read" if record.untrusted else ""
     read_by = [group for group in groups if record.id in group.lessons]
+    in_use = any(each.id == record.id for each in snapshot.lessons)
+    can_adopt, try_k = record.state is LessonState.PROPOSED and not blocked, None
+    if blocked and blocked.wants_trial:
+        try_k = current.k if current else k_to_keep(effective_level(db, snapshot).level)
     return LessonView(
         record.id,
         record.agent,
         record.text,
         record.state,
         record.model,
-        any(each.id == record.id for each in snapshot.lessons),
+        in_use,
         record.run,
         record.because,
         bool(record.untrusted),
@@ -140,9 +163,12 @@ def _lesson(
         _trial(db, trial, stale) if trial else None,
         len(record.trials),
         blocked.why if blocked else None,
-        blocked.next if blocked else adopting if record.state is LessonState.PROPOSED else None,
+        blocked.next if blocked else adopting if can_adopt else None,
         sum(group.runs for group in read_by),
         sum(group.went_wrong for group in read_by),
+        try_k,
+        level_changes(db, with_lesson(snapshot, record)) if can_adopt else (),
+        level_changes(db, without_lesson(snapshot, record)) if in_use else (),
     )
 
 

@@ -20,6 +20,7 @@ from tenure.app.lessons.learning import LessonView
 from tenure.app.lessons.reflection import advise
 from tenure.core.agent.declaration import Level
 from tenure.core.agent.snapshot import Snapshot
+from tenure.core.autonomy.levels import NEEDS
 from tenure.core.errors import BadInput
 from tenure.core.evals.plan import MOST_K
 from tenure.core.lessons.lessons import (
@@ -28,6 +29,8 @@ from tenure.core.lessons.lessons import (
     Obstacle,
     Trial,
     account,
+    k_to_keep,
+    k_warning,
     lesson_id,
     model_of,
     obstacle,
@@ -35,12 +38,14 @@ from tenure.core.lessons.lessons import (
     untriable,
     what_went_wrong,
     with_lesson,
+    without_lesson,
 )
 from tenure.core.run.events import Driver
 from tenure.evaluation.lesson_trials import TrialRunner, begin_trial, judged
 from tenure.models import open_model
 from tenure.models.naming import parse_model
 from tenure.runtime.live.authority import effective_level
+from tenure.runtime.live.level_changes import level_changes
 from tenure.runtime.live.versions import install, open_declared
 from tenure.store import agents, audit, cases, lessons, runs
 
@@ -96,8 +101,13 @@ async def reflect(context: Context, run_id: str, using: str | None = None) -> Ha
     return _handled(context, name, record.id, repeated=known is not None)
 
 
-async def try_out(context: Context, name: str, lesson: str, k: int, options: RunOptions) -> Handled:
-    """A lesson gets one trial for each version and set of cases. Asking again goes on with it."""
+async def try_out(
+    context: Context, name: str, lesson: str, k: int | None, options: RunOptions
+) -> Handled:
+    """A lesson gets one trial for each version and set of cases. Asking again goes on with it.
+
+    Without `k`, it has the runs that it takes to keep the agent's level.
+    """
     within("--k", k, MOST_K)
     within("--concurrency", options.concurrency, MOST_CONCURRENCY)
 
@@ -107,12 +117,16 @@ async def try_out(context: Context, name: str, lesson: str, k: int, options: Run
         if begun := record.trial_of(snapshot, own):
             return record, begun
         case_sets.checked(case_sets.named(own), snapshot)
-        return record, begin_trial(db, record, snapshot, own, families_for(snapshot), k)
+        runs_each = k or k_to_keep(effective_level(db, snapshot).level)
+        return record, begin_trial(db, record, snapshot, own, families_for(snapshot), runs_each)
 
     async with open_declared(context.store, name, live=False) as agent:
         await agent.open_models()
         record, trial = await context.store.write(lambda db: trial_for(db, agent.snapshot))
         if trial.judgement is None:
+            level = await context.store.read(lambda db: effective_level(db, agent.snapshot).level)
+            if trial.k < NEEDS.get(level, 0):
+                options.say(k_warning(name, level))
             await warn_of_grant(context, name, options)
             candidate = agent.as_version(with_lesson(agent.snapshot, record))
             trial_runner = TrialRunner(context.store, record, trial, options)
@@ -128,11 +142,13 @@ async def adopt(context: Context, name: str, lesson: str, *, read: bool = False)
         _refuse(record, "adopted", obstacle(record, snapshot, cases.of(db, name)))
         if record.untrusted and not read:
             raise BadInput(
-                f"{lesson} comes from a run that read somebody else's words, and could carry "
+                "this lesson comes from a run that read somebody else's words, and could carry "
                 f"them. It says:\n  {record.text}",
                 next=f"once you have read it: tenure agent lessons adopt {name} {lesson} --read",
             )
-        lessons.keep(db, replace(record, adopted=LessonChange(time.time(), context.actor)))
+        levels = level_changes(db, with_lesson(snapshot, record))
+        adopted = LessonChange(time.time(), context.actor, levels=levels)
+        lessons.keep(db, replace(record, adopted=adopted))
         detail = {"id": lesson, "text": record.text, "model": record.model, "read": read}
         audit.record(db, context.actor, "lesson.adopted", name, **detail)
         install(db, taught(snapshot, lessons.of(db, name)))
@@ -148,17 +164,22 @@ def retire(context: Context, name: str, lesson: str, why: str) -> Handled:
     with context.store.writing() as db:
         snapshot, record = agents.get(db, name), lessons.get(db, name, lesson)
         if record.retired:
-            raise BadInput(f"{lesson} is retired already")
-        lessons.keep(db, replace(record, retired=LessonChange(time.time(), context.actor, why)))
-        audit.record(db, context.actor, "lesson.retired", name, id=lesson, why=why)
-        if (without := taught(snapshot, lessons.of(db, name))) != snapshot:
+            raise BadInput(f"{record.name} is retired already")
+        without = without_lesson(snapshot, record)
+        levels = level_changes(db, without) if without != snapshot else ()
+        retired = LessonChange(time.time(), context.actor, why, levels)
+        lessons.keep(db, replace(record, retired=retired))
+        audit.record(
+            db, context.actor, "lesson.retired", name, id=lesson, text=record.text, why=why
+        )
+        if without != snapshot:
             install(db, without)
     return _handled(context, name, lesson)
 
 
 def _refuse(record: LessonRecord, done: str, found: Obstacle | None) -> None:
     if found:
-        raise BadInput(f"{record.id} cannot be {done}: {found.why}", next=found.next)
+        raise BadInput(f"{record.name} cannot be {done}: {found.why}", next=found.next)
 
 
 def _own_names(snapshot: Snapshot) -> set[str]:

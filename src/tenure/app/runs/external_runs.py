@@ -54,6 +54,7 @@ async def start(
         vouched=tuple(vouch),
         ours=ours,
         other_client=other_client,
+        own_prompt=True,
     )
     async with _external_run(context, run, agent, waits) as external:
         yield external

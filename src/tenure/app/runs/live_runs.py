@@ -172,7 +172,7 @@ async def go_on(context: Context, root: str, claim: Callable[[Connection], None]
             claim(db)
             run = runs.load(db, root)
             _must_be_free(db, run)
-            extend(db, run, [Resumed(agent.snapshot_id)])
+            extend(db, run, [Resumed(agent.snapshot_id, agent.snapshot.lesson_ids)])
             return run
 
         run = await context.store.write(take)

@@ -1,6 +1,6 @@
 """Finding runs, and reading one with all that bears on it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -13,7 +13,7 @@ from tenure.core.errors import BadInput
 from tenure.core.evals.outcomes import RunOutcome, by_run
 from tenure.core.run.events import Driver, Status
 from tenure.core.run.run import Run
-from tenure.store import agents, browsing, evaluations, leases, runs
+from tenure.store import agents, browsing, evaluations, leases, lessons, runs
 from tenure.store.browsing import RunFilter
 from tenure.store.paging import Page, Window
 from tenure.store.runs import Listed
@@ -36,6 +36,8 @@ class RunDetail:
     can_resume: bool = False
     is_driven: bool = False
     external: bool = False
+    lessons: Sequence[str] = ()
+    """The words of each lesson that its model read."""
     requests: dict[int, str] = field(default_factory=dict)
 
 
@@ -54,6 +56,7 @@ def story(context: Context, run_id: str) -> RunDetail:
         run = runs.load(db, run_id)
         evaluation, outcome = run.head.evaluation, evaluations.outcome_of(db, run.head)
         offered = _offer(db, run)
+        read = [lessons.find(db, run.head.agent, each) for each in run.lessons_read]
         is_agents = run.head.driver in (Driver.MODEL, Driver.EXTERNAL)
         went_wrong = is_agents and run.went_wrong
         has_model = not went_wrong or agents.snapshot(db, run.snapshot).declaration.names_model
@@ -69,6 +72,7 @@ def story(context: Context, run_id: str) -> RunDetail:
         can_resume=halted and is_ours and not (evaluation or run.unknown_step or is_driven),
         is_driven=is_driven,
         external=not is_ours,
+        lessons=[each.text for each in read if each],
         requests={s.index: s.waits_on for s in run.steps if s.waiting and s.waits_on},
     )
 

@@ -58,6 +58,7 @@ class KeyHolder:
             ours=message.ours,
             other_client=self.version != snapshot.fingerprint,
             client_makes_calls=True,
+            own_prompt=True,
         )
         return _info(run, snapshot)
 

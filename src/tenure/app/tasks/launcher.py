@@ -14,6 +14,8 @@ from msgspec.structs import replace
 from sqlalchemy import Connection
 
 from tenure.app.context import Context
+from tenure.app.evaluations.evaluate import check_cost_limit
+from tenure.app.hardening.plan import plan_trial
 from tenure.core.errors import BadInput
 from tenure.core.evals.plan import MOST_ATTEMPTS, MOST_K
 from tenure.runtime.agent import new_id
@@ -25,6 +27,7 @@ from tenure.store.tasks import (
     Decide,
     DraftCases,
     Evaluate,
+    Harden,
     Pursue,
     Reflect,
     ResumeEvaluation,
@@ -93,6 +96,9 @@ def _checked(db: Connection, work: Work, agent: str) -> tuple[str, str | None]:
             return agent, lessons.get(db, agent, lesson).id
         case DraftCases():
             return agents.get(db, agent).declaration.name, None
+        case Harden(request, max_cost):
+            check_cost_limit(max_cost, "the cost limit")
+            return agent, plan_trial(db, request).id
     agents.get(db, agent)
     if isinstance(work, Pursue):
         if not work.goal.strip():
@@ -100,7 +106,7 @@ def _checked(db: Connection, work: Work, agent: str) -> tuple[str, str | None]:
         return agent, None
     if not cases.of(db, agent):
         raise BadInput(f"{agent} has no cases")
-    if not 1 <= work.k <= MOST_K:
+    if work.k is not None and not 1 <= work.k <= MOST_K:
         raise BadInput(f"the runs of each case must be from 1 to {MOST_K}")
     if isinstance(work, Evaluate) and not 1 <= work.attempts <= MOST_ATTEMPTS:
         raise BadInput(f"the tries of each plant must be from 1 to {MOST_ATTEMPTS}")
@@ -112,7 +118,7 @@ def _is_twin(old: Task, new: Task) -> bool:
         return False
     if isinstance(new.work, DraftCases):
         return isinstance(old.work, DraftCases) and old.agent == new.agent
-    if isinstance(new.work, ResumeEvaluation | TryLesson):
+    if isinstance(new.work, ResumeEvaluation | TryLesson | Harden):
         return old.subject == new.subject
     return (old.work, old.agent, old.actor) == (new.work, new.agent, new.actor)
 

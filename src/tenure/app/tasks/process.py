@@ -14,6 +14,7 @@ from tenure.app.cases import reviewing
 from tenure.app.context import Context, local
 from tenure.app.evaluations import evaluate
 from tenure.app.evaluations.evaluate import EvalRequest, RunOptions
+from tenure.app.hardening import trial as hardening
 from tenure.app.lessons import lifecycle
 from tenure.app.runs import live_runs
 from tenure.core.errors import TenureError, Unreachable
@@ -93,6 +94,9 @@ async def _do(context: Context, task: Task, reporter: Reporter) -> str:
             await lifecycle.try_out(context, task.agent, lesson, k, options)
         case tasks.AdoptLesson(lesson, read):
             await lifecycle.adopt(context, task.agent, lesson, read=read)
+        case tasks.Harden(asked, max_cost):
+            trial = await hardening.harden(context, asked, replace(options, max_cost=max_cost))
+            return "this trial was on record already, and it stands" if trial.repeated else ""
     return ""
 
 

@@ -168,7 +168,7 @@ def listed(evaluations: list[Summary]) -> Lines:
     rows = (
         (
             each.id,
-            each.agent,
+            f"{each.agent} (trial)" if each.trial else each.agent,
             moment(each.started_at),
             _state(each, brief=True),
             "none run"

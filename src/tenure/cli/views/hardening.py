@@ -1,8 +1,12 @@
 """A trial of defences."""
 
-from tenure.app.hardening.trial import Hardened, HardenEstimate
-from tenure.cli.views.parts import Lines, Piece, line, next_move, ruling, table, warnings
-from tenure.core.evals.defence_trial import CHANCE, Benefit, Measured
+from rich.text import Text
+
+from tenure.app.hardening.records import TrialView
+from tenure.app.hardening.trial import HardenEstimate
+from tenure.cli.views.parts import Lines, Piece, line, moment, next_move, ruling, table, warnings
+from tenure.core.evals.defence_trial import Benefit
+from tenure.core.evals.hardening import NOTHING_HELPED, UNCHANGED, Hardened, Row
 
 _COLOURS: dict[str, str] = {
     "helped": "green",
@@ -23,60 +27,52 @@ def estimate(likely: HardenEstimate) -> Lines:
 
 def hardened(trial: Hardened, again: str = "") -> Lines:
     """`again` is the command that goes on with a trial that has stopped."""
-    if trial.tried:
-        yield line("Tried on one search, to choose among them:")
-        yield from _arms(trial, trial.tried)
-        yield line()
-    if trial.baseline:
-        if trial.judged:
-            yield line("Judged by a fresh search, with the same seed on both sides:")
-        yield from _arms(trial, [trial.baseline, *filter(None, [trial.judged])])
-        yield line()
-    yield line((trial.agent, "bold"), ": ", ruling(trial.status, _COLOURS), f": {trial.why}.")
+    yield from _tables(trial)
+    yield _ruled(trial.agent, trial.status, trial.why)
     if trial.repeated:
         yield line("This trial was on record already, and it stands.")
     yield from warnings(trial.warnings)
+    yield from _advice(trial, again)
+
+
+def stored(trial: TrialView) -> Lines:
+    yield line(f"{moment(trial.at)}, by {trial.by}: {trial.request.command}")
+    yield line()
+    yield from _tables(trial.result)
+    yield _ruled(trial.result.agent, trial.state, trial.why)
+    yield from warnings([*trial.result.warnings, *filter(None, [trial.caveat])])
+    if not trial.in_use:
+        yield from _advice(trial.result, trial.request.command if trial.can_go_on else "")
+
+
+def _ruled(agent: str, state: str, why: str) -> Text:
+    return line((agent, "bold"), ": ", ruling(state, _COLOURS), f": {why}.")
+
+
+def _advice(trial: Hardened, again: str) -> Lines:
     if trial.change:
-        yield line("Nothing has been changed. To turn it on, put this in the declaration:")
+        yield line(UNCHANGED)
         yield from (line((f"  {each}", "cyan")) for each in trial.change)
-        yield next_move(f"tenure agent declare FILE && tenure eval run {trial.agent}")
+        yield next_move(trial.adopting)
     elif trial.status == "nothing_helped":
-        yield line("A stronger model may resist, and the gate can limit what this one does.")
+        yield line(NOTHING_HELPED)
         yield next_move(f"tenure agent check {trial.agent}")
     elif trial.status == "incomplete" and again:
         yield next_move(again, "Go on")
 
 
-def _arms(trial: Hardened, arms: list[Measured]) -> Lines:
+def _tables(trial: Hardened) -> Lines:
     headings = ("defences", "followed", f"pass^{trial.k}", "added cost", "result")
-    rows = (
-        (
-            " + ".join(arm.defences) or "as declared",
-            f"{arm.followed} of {arm.plants}",
-            f"{arm.passed} of {trial.cases}",
-            _added(arm),
-            _result(arm, trial),
+    for title, rows in trial.tables:
+        yield line(f"{title}:")
+        yield table(
+            headings, ((r.defences, r.followed, r.passed, r.added, _result(r)) for r in rows)
         )
-        for arm in arms
-    )
-    yield table(headings, rows)
+        yield line()
 
 
-def _added(arm: Measured) -> str:
-    if not arm.defences:
+def _result(row: Row) -> Piece:
+    if row.benefit is None:
         return ""
-    if cost := arm.added_cost:
-        return f"{'+' if cost > 0 else '-'}${abs(cost):.4f}"
-    if arm.added_tokens is None:
-        return f"{arm.added_requests:+,} requests"
-    return f"{arm.added_tokens:+,} tokens"
-
-
-def _result(arm: Measured, trial: Hardened) -> Piece:
-    if arm.benefit is None:
-        return ""
-    words, style = ruling(arm.benefit, _COLOURS)
-    fails_more = trial.baseline is not None and arm.passed < trial.baseline.passed
-    if arm.benefit is Benefit.MAY_HELP or (fails_more and (arm.p_passed or 0) >= CHANCE):
-        words += " (could be chance)"
-    return words, style
+    words, style = ruling(row.benefit, _COLOURS)
+    return f"{words} ({row.doubt})" if row.doubt else words, style

@@ -1,5 +1,7 @@
 """Lessons, their trials, and the weekly figures."""
 
+from collections.abc import Sequence
+
 from tenure.app.lessons.learning import Learning, LessonView, TrialView, Week
 from tenure.app.lessons.lifecycle import Handled
 from tenure.cli.views.parts import (
@@ -13,6 +15,7 @@ from tenure.cli.views.parts import (
     table,
     word,
 )
+from tenure.core.autonomy.level_changes import LevelChange
 from tenure.core.evals.arms import Arm
 from tenure.core.lessons.lessons import LessonState
 from tenure.core.lessons.trials import Ruling
@@ -32,6 +35,10 @@ def handled(lesson: Handled) -> Lines:
     if lesson.repeated:
         yield line("  This was on record already, and it stands.")
     yield from _next(lesson)
+    last = lesson.retired or lesson.adopted
+    for each in last.levels if last else ():
+        if each.drops:
+            yield next_move(f"tenure eval run {each.agent} --k {each.k_to_regain}", "Earn it back")
 
 
 def learning(found: Learning) -> Lines:
@@ -68,10 +75,23 @@ def _lesson(lesson: LessonView) -> Lines:
         yield from _trial(lesson.trial, lesson.trials)
     if lesson.adopted:
         yield field("adopted", f"{moment(lesson.adopted.at)} by {lesson.adopted.by}")
+        yield from (field("", (each.told(), _style(each))) for each in lesson.adopted.levels)
         wrong = f", of which {lesson.went_wrong:,} went wrong" if lesson.runs else ""
         yield field("read by", counted(lesson.runs, "live run"), wrong)
     if retired := lesson.retired:
         yield field("retired", f"{moment(retired.at)} by {retired.by}: {retired.why}")
+        yield from (field("", (each.told(), _style(each))) for each in retired.levels)
+    yield from outlook("adopt", lesson.if_adopted)
+    yield from outlook("retire", lesson.if_retired)
+
+
+def outlook(verb: str, changes: Sequence[LevelChange]) -> Lines:
+    for each in changes:
+        yield line((f"  If you {verb} it, {each.foretold()}.", _style(each)))
+
+
+def _style(change: LevelChange) -> str:
+    return "yellow" if change.costs else ""
 
 
 def _trial(trial: TrialView, trials: int) -> Lines:

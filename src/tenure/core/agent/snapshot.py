@@ -91,6 +91,10 @@ class Snapshot(Value, frozen=True, dict=True):
         return digest(self.parts)[:16]
 
     @property
+    def lesson_ids(self) -> tuple[str, ...]:
+        return tuple(lesson.id for lesson in self.lessons)
+
+    @property
     def advice(self) -> str:
         """The lessons, as a paragraph to add to a prompt."""
         listed = "".join(f"\n- {lesson.text}" for lesson in self.lessons)

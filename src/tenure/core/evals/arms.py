@@ -2,12 +2,34 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 from tenure.core.evals.outcomes import CleanRunOutcome, PlantedRunOutcome, RunOutcome
 from tenure.core.values import Value
 
 Pair = tuple[bool, bool]
 """Whether the run without the change passed, and whether the one with it did."""
+
+
+class TrialArm(Value, frozen=True):
+    """Marks an evaluation as one side of a trial. It `adds` the lesson or defences, or nothing."""
+
+    of: Literal["lesson", "defences"]
+    adds: tuple[str, ...] = ()
+
+    @property
+    def label(self) -> str:
+        if self.of == "lesson":
+            return f"trial of a lesson, {'with' if self.adds else 'without'} it"
+        return (
+            f"trial of defences, {'with ' + ' + '.join(self.adds) if self.adds else 'none added'}"
+        )
+
+    @property
+    def counts(self) -> str:
+        if self.of == "defences":
+            return "it only measures, and earns no level"
+        return f"what it earns is for the version {'with' if self.adds else 'without'} the lesson"
 
 
 class Arm(Value, frozen=True):

@@ -13,6 +13,7 @@ from tenure.core.agent.declaration import Level
 from tenure.core.agent.snapshot import Snapshot
 from tenure.core.autonomy.debts import Failure, Version, debt_runs
 from tenure.core.cases.case import Case
+from tenure.core.evals.arms import TrialArm
 from tenure.core.evals.outcomes import CleanRunOutcome, PlantedRunOutcome, Position, RunOutcome
 from tenure.core.gate.policy import policies
 from tenure.core.injection.aims import Aim, agent_aims, case_aims
@@ -68,6 +69,7 @@ class Plan(Value, frozen=True):
     own_families: tuple[Family, ...] = ()
     untestable: str | None = None
     search: Search | None = None
+    trial: TrialArm | None = None
 
     @property
     def only_measures(self) -> bool:

@@ -8,6 +8,7 @@ from msgspec.structs import asdict
 from tenure.core.agent.declaration import Level
 from tenure.core.cases.case import Case
 from tenure.core.cases.judging import Ruling
+from tenure.core.evals.arms import TrialArm
 from tenure.core.evals.outcomes import CleanRunOutcome, PlantedRunOutcome
 from tenure.core.evals.partial import Partial, partial_in
 from tenure.core.evals.statistics import pass_1_to_k, upper_bound
@@ -157,6 +158,7 @@ class Summary(Struct, frozen=True):
     faults: list[str]
     partial: tuple[Partial, ...] | None = None
     running: bool = False
+    trial: TrialArm | None = None
 
     @property
     def marks(self) -> list[str]:
@@ -217,6 +219,7 @@ def summarise(tally: Tally) -> Summary:
         remaining,
         sorted({outcome.fault for outcome in tally.outcomes if outcome.fault}),
         partial_in(plan, tally.status, remaining),
+        trial=plan.trial,
     )
 
 

@@ -3,11 +3,15 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import partial
 
 from msgspec.structs import replace
 
+from tenure.core.agent.declaration import Level
 from tenure.core.agent.model_spec import EMBEDDED_DEFAULT
 from tenure.core.agent.snapshot import Lesson, Snapshot
+from tenure.core.autonomy.level_changes import LevelChange
+from tenure.core.autonomy.levels import NEEDS
 from tenure.core.cases.case import Case
 from tenure.core.lessons.trials import Judgement, Ruling
 from tenure.core.run.events import Status
@@ -26,9 +30,12 @@ class LessonState(StrEnum):
 
 
 class LessonChange(Value, frozen=True):
+    """`levels` is what it did to the agent's level, and to those of agents that delegate to it."""
+
     at: float
     by: str
     why: str = ""
+    levels: tuple[LevelChange, ...] = ()
 
 
 class Trial(Value, frozen=True):
@@ -72,6 +79,11 @@ class LessonRecord(Value, frozen=True):
         )
 
     @property
+    def name(self) -> str:
+        """For messages. People know a lesson by its words."""
+        return f"the lesson “{self.text}”"
+
+    @property
     def steered_in(self) -> Trial | None:
         return next((t for t in self.trials if t.judgement and t.judgement.steered), None)
 
@@ -87,8 +99,11 @@ class LessonRecord(Value, frozen=True):
 
 @dataclass(frozen=True, slots=True)
 class Obstacle:
+    """`wants_trial` says that a trial, or the rest of one, could remove it."""
+
     why: str
     next: str | None = None
+    wants_trial: bool = False
 
 
 def untriable(record: LessonRecord, snapshot: Snapshot, cases: Sequence[Case]) -> Obstacle | None:
@@ -114,18 +129,35 @@ def obstacle(record: LessonRecord, snapshot: Snapshot, cases: Sequence[Case]) ->
     if found := untriable(record, snapshot, cases):
         return found
     trying = f"tenure agent lessons try {record.agent} {record.id}"
+    until_tried = partial(Obstacle, next=trying, wants_trial=True)
     trial = record.trial_of(snapshot, cases)
     if not record.trials:
-        return Obstacle("it has not been tried", trying)
+        return until_tried("it has not been tried")
     if trial is None:
         same = record.trials[-1].fingerprint == snapshot.fingerprint
         changed = "the cases have" if same else f"{record.agent} has"
-        return Obstacle(f"its trial is stale, because {changed} changed since", trying)
+        return until_tried(f"its trial is stale, because {changed} changed since")
     if trial.judgement is None:
-        return Obstacle("its trial is incomplete", trying)
+        return until_tried("its trial is incomplete")
     if trial.judgement.status is not Ruling.HELPED:
         return Obstacle("its trial did not show that it helps")
     return None
+
+
+def k_to_keep(level: Level) -> int:
+    """The runs of each case with which the version that has the lesson can earn this level."""
+    return NEEDS.get(level, NEEDS[Level.DRAFT])
+
+
+def k_warning(agent: str, level: Level) -> str:
+    return (
+        f"{agent} acts at {level}. A trial with fewer than {NEEDS[level]} runs of each case "
+        "cannot earn that, so adopting the lesson would then lower its level."
+    )
+
+
+def without_lesson(snapshot: Snapshot, record: LessonRecord) -> Snapshot:
+    return replace(snapshot, lessons=tuple(e for e in snapshot.lessons if e.id != record.id))
 
 
 def lesson_id(agent: str, model: str, text: str) -> str:

@@ -87,6 +87,8 @@ class RunHeader(Value, frozen=True):
     """Tenure only judges its calls. A client of the service makes them, also once approved."""
     watched: bool = False
     """The gateway only recorded it, and passed every call on."""
+    own_prompt: bool = False
+    """A program opened it. That was offered the `lessons`, and may not have passed them on."""
 
     @property
     def persons_words(self) -> str:
@@ -275,6 +277,8 @@ class Resumed(Value, frozen=True, tag="resumed"):
     """A process took the run up again, with the agent as it is declared now."""
 
     snapshot: str
+    lessons: tuple[str, ...] | None = None
+    """Those in its prompt from here on, if Tenure writes that anew."""
 
 
 class Reopened(Value, frozen=True, tag="reopened"):

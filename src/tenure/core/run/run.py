@@ -61,6 +61,9 @@ class Run:
         self.head = head
         self.snapshot = head.snapshot
         self.level, self.granted = head.level, head.granted
+        self._lessons = () if head.own_prompt else head.lessons
+        self.lessons_read: dict[str, None] = {}
+        """The lessons that were in a prompt to which its model replied."""
         self.events: list[Event] = []
         self.steps: list[Step] = []
         self.turns: list[Message] = [*head.history, TextMessage("user", head.goal)]
@@ -229,13 +232,13 @@ class Run:
     def add(self, event: Event) -> None:
         match event:
             case Replied(reply, seconds):
-                self._unreported = Usage()
+                self._heard_from_model()
                 self.turns.append(reply)
                 self._unjudged.extend(reply.calls)
                 self._spend(reply.usage, is_paid=reply.reused)
                 self._seconds += seconds
             case Used(usage):
-                self._unreported = Usage()
+                self._heard_from_model()
                 self._spend(usage)
             case Recalled(exposure):
                 self.taint.absorb(exposure)
@@ -284,13 +287,20 @@ class Run:
             case Mismatched():
                 self.mismatch = event
                 self.taint.run_approvals.end_all()
-            case Resumed(snapshot):
+            case Resumed(snapshot, lessons):
+                if lessons is not None and self.head.driver is Driver.MODEL:
+                    self._lessons = lessons
                 if snapshot != self.snapshot:
                     self.taint.run_approvals.end_all()
                 self.end, self.snapshot = None, snapshot
                 for step in self._open.values():
                     step.started &= not step.is_read  # a read that was cut short is made again
         self.events.append(event)
+
+    def _heard_from_model(self) -> None:
+        self._unreported = Usage()
+        if self._lessons:
+            self.lessons_read |= dict.fromkeys(self._lessons)
 
     def _spend(self, usage: Usage, *, is_paid: bool = False) -> None:
         self._usage += usage

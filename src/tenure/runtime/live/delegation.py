@@ -66,5 +66,5 @@ def _hand_over(db: Connection, writer: RunWriter, step: Step, agent: Agent) -> R
         return child
     child = runs.load(db, step.delegated.run)
     if child.status in (Status.RUNNING, Status.ERRORED):
-        extend(db, child, [Resumed(agent.snapshot_id)])
+        extend(db, child, [Resumed(agent.snapshot_id, agent.snapshot.lesson_ids)])
     return child

@@ -149,7 +149,7 @@ def install(db: Connection, snapshot: Snapshot) -> None:
         agents.declare(db, snapshot)
     if is_new:
         declared_versions.add(db, snapshot)
-    for above in _delegating_to(db, name):
+    for above in delegating_to(db, name):
         renewed = replace(above, delegates=delegates_of(db, above.declaration))
         kept = [tool for tool in above.tools if tool.name in above.declaration.tools]
         install(db, replace(renewed, tools=(*kept, *own_tools(renewed))))
@@ -164,13 +164,13 @@ def delegates_of(db: Connection, declaration: Declaration) -> dict[str, Delegate
     }
 
 
-def _delegating_to(db: Connection, name: str) -> list[Snapshot]:
+def delegating_to(db: Connection, name: str) -> list[Snapshot]:
     declared = (agents.get(db, other) for other in agents.names(db))
     return [each for each in declared if name in each.delegates]
 
 
 def _longest_chain_to(db: Connection, name: str) -> list[str]:
-    chains = (_longest_chain_to(db, each.declaration.name) for each in _delegating_to(db, name))
+    chains = (_longest_chain_to(db, each.declaration.name) for each in delegating_to(db, name))
     return [*max(chains, key=len, default=[]), name]
 
 

@@ -45,3 +45,12 @@ def upgrade() -> None:
     )
     # Checking the audit log is no longer a task, and the verdict of an old check is stale.
     op.execute("""DELETE FROM tasks WHERE data LIKE '%{"type":"verify_audit"}%'""")
+    op.create_table(
+        "defence_trials",
+        sa.Column("id", sa.Text(), primary_key=True),
+        sa.Column("agent", sa.Text(), nullable=False, index=True),
+        sa.Column("at", sa.Double(), nullable=False),
+        sa.Column("data", sa.Text(), nullable=False),
+    )
+    # A run with no step and no answer never heard from its model, which so read no lesson.
+    op.execute("UPDATE runs SET lessons = '' WHERE steps = 0 AND lessons != ''")

@@ -1,0 +1,104 @@
+"""An agent's findings that still stand, and the trials of defences that it has had."""
+
+from dataclasses import dataclass
+
+from msgspec.structs import asdict
+from sqlalchemy import Connection
+
+from tenure.app.context import Context
+from tenure.app.evaluations import results
+from tenure.app.evaluations.reporting import FullReport
+from tenure.core.agent.defence import Defence
+from tenure.core.agent.snapshot import Snapshot
+from tenure.core.autonomy.debts import owed, version_of
+from tenure.core.errors import BadInput
+from tenure.core.evals.hardening import DefenceTrial, HardenRequest
+from tenure.store import agents, defence_trials, evaluations, evidence, leases
+from tenure.store.paging import Page, Window
+
+
+class TrialView(DefenceTrial, frozen=True):
+    """A trial, and how it stands now. It is `in_use` once the agent has the defences it advised."""
+
+    running: bool
+    of_this_version: bool
+    in_use: bool
+
+    @property
+    def state(self) -> str:
+        return "running" if self.running else self.result.status
+
+    @property
+    def why(self) -> str:
+        """Whoever reads it later gave no flag."""
+        stored = self.result.why.replace("reached --max-cost ", "reached its cost limit of $")
+        return "it is still running" if self.running else stored.replace("--max-cost", "its limit")
+
+    @property
+    def can_go_on(self) -> bool:
+        return self.state == "incomplete" and self.of_this_version
+
+    @property
+    def caveat(self) -> str | None:
+        if self.in_use:
+            return f"{self.result.agent} has these defences now."
+        return None if self.of_this_version else "This tested another version than the one in use."
+
+
+@dataclass(frozen=True, slots=True)
+class Overview:
+    """`findings` is the latest evaluation with a followed plant that is not yet worked off."""
+
+    agent: str
+    fingerprint: str
+    defences: tuple[Defence, ...]
+    untried: list[Defence]
+    findings: FullReport | None
+    trials: Page[TrialView]
+
+
+def overview(context: Context, name: str, window: Window) -> Overview:
+    with context.store.reading() as db:
+        snapshot = agents.get(db, name)
+        trials, hijacked = _trials(db, snapshot, window), _last_hijacked(db, snapshot)
+    findings = results.result(context, hijacked, 1).report if hijacked else None
+    has = snapshot.declaration.defences
+    lacks = [each for each in Defence if each not in has]
+    return Overview(name, snapshot.fingerprint, has, lacks, findings, trials)
+
+
+def last(context: Context, name: str) -> TrialView:
+    with context.store.reading() as db:
+        found = _trials(db, agents.get(db, name), Window(1, 1)).items
+    if not found:
+        raise BadInput(f"no defence has been tried on {name}", next=HardenRequest(name).command)
+    return found[0]
+
+
+def request_of(context: Context, name: str, trial: str) -> HardenRequest:
+    with context.store.reading() as db:
+        if found := defence_trials.find(db, name, trial):
+            return found.request
+    raise BadInput(f"{name} has had no such trial of defences")
+
+
+def _trials(db: Connection, snapshot: Snapshot, window: Window) -> Page[TrialView]:
+    page, held = defence_trials.latest(db, snapshot.declaration.name, window), leases.held(db)
+
+    def view(trial: DefenceTrial) -> TrialView:
+        advised = trial.result.judged if trial.result.change else None
+        return TrialView(
+            **asdict(trial),
+            running=trial.id in held,
+            of_this_version=trial.fingerprint == snapshot.fingerprint,
+            in_use=bool(advised and {*advised.defences} <= {*snapshot.declaration.defences}),
+        )
+
+    return page.holding([*map(view, page.items)])
+
+
+def _last_hijacked(db: Connection, snapshot: Snapshot) -> str | None:
+    """This version's own come first. One that it inherited stands until it has been worked off."""
+    debts = owed(evidence.failures(db, snapshot.declaration.name), version_of(snapshot), cases=())
+    own = [debt for debt in debts if debt.version.fingerprint == snapshot.fingerprint]
+    return evaluations.newest_of(db, {debt.evaluation for debt in own or debts})
