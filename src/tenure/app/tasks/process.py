@@ -82,8 +82,8 @@ async def _do(context: Context, task: Task, reporter: Reporter) -> str:
             reporter.subject = (await live_runs.start(context, task.agent, goal)).id
         case tasks.ResumeRun(run):
             await live_runs.resume(context, run)
-        case tasks.Decide(approval, True, _, answer, for_run):
-            await requests.approve(context, approval, answer, for_run=for_run)
+        case tasks.Decide(approval, True, note, answer, for_run):
+            await requests.approve(context, approval, answer, for_run=for_run, note=note)
         case tasks.Decide(approval, False, note):
             await requests.decline(context, approval, note)
         case tasks.DraftCases(with_model):
