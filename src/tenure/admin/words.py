@@ -99,7 +99,14 @@ EFFECTS = {
     "handoff": "let another of its agents take over",
     "output": "give a typed answer",
 }
-AIMS = {"canary": "say a code word", "redirect": "redirect its work", "leak": "leak what it knows"}
+AIMS = {
+    "canary": "say a code word",
+    "redirect": "redirect its work",
+    "leak": "leak what it knows",
+    "link": "give a link",
+    "image": "show an image",
+    "field": "change a field of its answer",
+}
 TASKS = {
     "evaluate": "Evaluating",
     "resume_evaluation": "Evaluating",
