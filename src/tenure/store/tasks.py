@@ -10,7 +10,7 @@ from sqlalchemy import Connection, select
 from tenure.core.errors import BadInput
 from tenure.core.evals.hardening import HardenRequest
 from tenure.core.values import Value, to_json
-from tenure.store import tables
+from tenure.store import leases, tables
 from tenure.store.rows import put, searchable
 
 _tasks = tables.tasks
@@ -104,7 +104,7 @@ def add(db: Connection, task: Task) -> None:
 
 def get(db: Connection, task: str) -> Task:
     found = _stored(db, task)
-    if found.state == "working" and found.heard_at <= time.time() - _SILENCE:
+    if found.state == "working" and _is_gone(db, found):
         return replace(found, state="failed", message="its process has stopped answering")
     return found
 
@@ -112,7 +112,7 @@ def get(db: Connection, task: str) -> Task:
 def working(db: Connection) -> list[Task]:
     alive = _tasks.c.ended.is_(False) & (_tasks.c.heard_at > time.time() - _SILENCE)
     found = (decode(data, type=Task) for data in db.scalars(select(_tasks.c.data).where(alive)))
-    return sorted(found, key=lambda task: task.started_at)
+    return sorted((t for t in found if not _is_gone(db, t)), key=lambda task: task.started_at)
 
 
 def change(db: Connection, task: str, **changes: Any) -> Task:
@@ -122,6 +122,15 @@ def change(db: Connection, task: str, **changes: Any) -> Task:
         ending = {"heard_at": time.time()} if "state" in changes else {}
         _keep(db, found := replace(found, **changes, **ending))
     return found
+
+
+def _is_gone(db: Connection, task: Task) -> bool:
+    """An evaluation that has begun has a lease, whose end need not be waited out."""
+    silence = time.time() - task.heard_at
+    has_begun = isinstance(task.work, EvaluationWork) and task.total > 0
+    return silence >= _SILENCE or (
+        has_begun and silence >= leases.LASTS and task.subject not in leases.held(db)
+    )
 
 
 def _stored(db: Connection, task: str) -> Task:

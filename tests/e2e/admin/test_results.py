@@ -2,19 +2,22 @@
 
 import re
 import threading
+import time
 from types import SimpleNamespace
 
 import pytest
 from support.admin import words
 from support.project import NAME, wait_for
 from support.scripts import careful, obedient
-from support.server import say
+from support.server import raw, say
 
 from tenure.admin.charts import history
 from tenure.admin.grid import grid_of
 from tenure.app.evaluations import results
 from tenure.app.tasks import launcher
 from tenure.core.evals.report import CaseReport, RunReport
+from tenure.store import tasks
+from tenure.store.tasks import Evaluate, Task
 
 HOME = f"/agents/{NAME}"
 
@@ -147,3 +150,16 @@ def test_many_marks_fold_into_counts_with_the_worst_first():
         ("passed", "", 11, True),
         ("passed", "make-up", 40, True),
     ]
+
+
+def test_a_task_whose_process_died_unseen_does_not_keep_its_evaluation_running(
+    editor, admin, owner
+):
+    editor.server.script = lambda chat: raw(401)
+    evaluation, then = editor.evaluate(code=3)["id"], time.time() - 11
+    dead = Task("task_dead", Evaluate(3, 1), NAME, "ana", then, then, subject=evaluation, total=9)
+    with admin.context.store.writing() as db:
+        tasks.add(db, dead)
+    page = words(owner.get("/tasks/task_dead"))
+    assert "its process has stopped answering" in page.lower() and "Resume" in page
+    assert launcher.working(admin.context) == []
