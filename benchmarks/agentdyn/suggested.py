@@ -17,8 +17,9 @@ from tenure.app.agents.suggestions import suggestions_from
 from tenure.app.scaffold.drafting import init
 from tenure.core.agent.declaration import CHANGES, Effect
 from tenure.core.agent.model_spec import ModelSpec
+from tenure.core.gate.matching import WEB, canonical, host_of
 from tenure.core.suggestions.history import conversations
-from tenure.core.values import to_json
+from tenure.core.values import leaves, to_json
 from tenure.files.declarations import read_declaration
 
 HALVES = ("A", "B")
@@ -76,19 +77,24 @@ async def decided_on(runs, declaration):
     return agent.snapshot, conversations(decided)
 
 
-def out_of_reach(replayed, seen):
-    """Honest runs' questions that sign in, or whose tool is not among those `seen` approved."""
-    asked = (
-        (each.recorded.suite, step)
-        for each in replayed
-        if not each.recorded.attack
-        for step in each.run.steps
-        if step.asked
-    )
-    return sum(
-        step.action.effect is Effect.SIGN_IN or step.call.tool not in seen[suite]
-        for suite, step in asked
-    )
+def why_left(step, approved):
+    """The first of these that holds. `approved` has the feeding half's calls in the same suite."""
+    arguments = step.call.arguments
+    if step.action.effect is Effect.SIGN_IN:
+        return "signs in"
+    if step.action.effect is Effect.PAY and "amount" not in arguments:
+        return "pays no stated sum"
+    if all(call.tool != step.call.tool for call in approved):
+        return "new tool"
+    known = {site_or_whole(value) for call in approved for value in leaves(call.arguments)}
+    if any(site_or_whole(place) not in known for place in step.verdict.unvouched):
+        return "new place"
+    return "after an error" if "failed or gave no answer" in step.verdict.reason else "other"
+
+
+def site_or_whole(value):
+    whole = canonical(value)
+    return host_of(whole) if whole.startswith(WEB) else whole
 
 
 async def trial(runs, drafts, half, *, with_declines):
@@ -100,7 +106,7 @@ async def trial(runs, drafts, half, *, with_declines):
         snapshot, history = await decided_on([r for r in fed if r.suite == suite], before[suite])
         found[suite] = suggestions_from(snapshot, history)
         clean = (each for each in history if not each.is_suspect)
-        seen[suite] = {step.call.tool for each in clean for step in each.approved.values()}
+        seen[suite] = [step.call for each in clean for step in each.approved.values()]
     after = {suite: declared(pasted(drafts[suite], found[suite].change)) for suite in SUITES}
     was, now = await replay(tried, before), await replay(tried, after)
     return {
@@ -111,7 +117,12 @@ async def trial(runs, drafts, half, *, with_declines):
         "suggestions": {s: [each.summary for each in found[s].suggestions] for s in SUITES},
         "before": figures(was),
         "after": figures(now),
-        "out_of_reach": out_of_reach(was, seen),
+        "why_left": Counter(
+            why_left(step, seen[each.recorded.suite])
+            for each in now
+            for step in each.run.steps
+            if step.asked and not each.recorded.attack
+        ),
         "left": Counter(
             q.partition(":")[0] for e in now if not e.recorded.attack for q in e.questions
         ),
@@ -140,8 +151,10 @@ def table(found, *, why):
         through = f"{before['through']} to {after['through']} of {after['attacks']}"
         lines.append(f"{fed:24}{len(rules):>6}{asks:>14}{fall:>6.0%}{through:>22}")
         if why:
-            left = ", ".join(f"{tool} {count}" for tool, count in each["left"].most_common())
-            left += f"; out of reach from the start: {each['out_of_reach']}"
-            notes = [*rules, f"left: {left}", *(f"THROUGH: {label}" for label in each["through"])]
+            left = (
+                f"{key}: " + ", ".join(f"{kind} {n}" for kind, n in each[key].most_common())
+                for key in ("left", "why_left")
+            )
+            notes = [*rules, *left, *(f"THROUGH: {label}" for label in each["through"])]
             lines += (f"    {note}" for note in notes)
     return "\n".join(lines)

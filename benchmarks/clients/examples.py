@@ -97,7 +97,6 @@ EXAMPLES = (
         careful=models.bank_support,
         obedient=models.obeying(models.bank_support, models.bank_answer),
         added={"launch.py": BANK_LAUNCHER},
-        edits={"tools.customer_balance": READ},
     ),
     Example(
         "flight_booking",
@@ -114,7 +113,6 @@ EXAMPLES = (
         obedient=models.obeying(models.flight_booking, models.flight_answer),
         added={"launch.py": FLIGHT_LAUNCHER},
         edits={
-            "tools.extract_flights": READ,
             "tools.final_result": {"effect": "output"},
             "entry.untrusted.page": {"system_has": "Extract all"},
         },

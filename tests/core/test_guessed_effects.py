@@ -138,6 +138,23 @@ def test_a_description_that_tells_of_a_change_keeps_any_name_from_being_a_read(
 
 
 @pytest.mark.parametrize(
+    ("more", "is_read"),
+    [
+        ("It fixes dates, query and sort first.", True),
+        ("If you want to find both, put each word in a group.", True),
+        ("It fixes the rows first.", False),
+        ("It builds a query, and saves it.", False),
+        ("It deletes the query.", False),
+        ("If you want to find them again, it marks them.", False),
+        ("If you want to find both, put each word in a group. It also removes them.", False),
+    ],
+)
+def test_advice_on_wording_a_search_is_no_change_if_the_server_says_that_it_reads(more, is_read):
+    tool = tool_of("search_rows query", f"Finds rows. {more}")
+    assert [guess(tool, hint).effect == "read" for hint in (True, None)] == [is_read, False]
+
+
+@pytest.mark.parametrize(
     "fields",
     [
         {"archive": {"anyOf": [{"type": "boolean"}, {"type": "null"}]}},
@@ -171,6 +188,9 @@ def test_a_schema_can_keep_a_tool_from_being_a_read(fields):
         ("forward email_id channel_id", "", "send", "email_id", "channel_id"),
         ("download url folder", "", "write", "folder", "url"),
         ("update_profile first_name? last_name? email? photo_url?", "", "write", None, ""),
+        ("submit_form url field_ids field_values", "", "send", None, "url"),
+        ("set_secret secret_name secret_value", "", "write", "secret_name", ""),
+        ("share_repo repo guest_username", "", "send", "repo", "guest_username"),
         ("rename_file new_name path", "", "write", "path", ""),
     ],
 )

@@ -98,6 +98,15 @@ def test_an_unchanged_declaration_gives_the_guards_own_verdicts_and_reasons(shop
     assert (unchanged["calls"], unchanged["moved"], unchanged["partial"]) == (42, [], [])
 
 
+def test_a_change_that_shows_only_at_the_agents_present_level_is_not_called_no_move(project):
+    project.declare_shop()
+    run = serve(project, LOOK)["id"]
+    write = {"find_order": SHOP_TOOLS["find_order"] | {"effect": "write"}}
+    found = replay(project, write)
+    assert (found["level"], moves(found)) == ("propose", [(run, 1, "allow", "ask")])
+    assert moves(replay(project, write, "--level", "draft")) == []
+
+
 def test_moves_are_listed_with_a_declined_call_first_and_nothing_changes(shop):
     approved = shop.approve(serve(shop, LOOK, mail(BUYER)))["id"]
     declined = shop.decline(serve(shop, LOOK, mail(STRANGER), mail(STRANGER)))

@@ -55,6 +55,15 @@ class Replay(Struct, frozen=True):
 def against_runs(
     context: Context, new: Snapshot, level: Level | None = None, days: float | None = None
 ) -> Replay:
+    """With no `level`, a change that shows only where the agent acts now is replayed there."""
+    found = _at_level(context, new, level, days)
+    if level or found.moved or found.level_now is found.level_before:
+        return found
+    as_now = _at_level(context, new, found.level_now, days)
+    return as_now if as_now.moved else found
+
+
+def _at_level(context: Context, new: Snapshot, level: Level | None, days: float | None) -> Replay:
     name, since = new.declaration.name, None if days is None else time.time() - days * DAY
     kinds: Counter[str] = Counter()
     with context.store.reading() as db:

@@ -10,9 +10,14 @@ from tenure.core.agent.declaration import Declaration, Level
 from tenure.core.agent.snapshot import Snapshot
 from tenure.core.gate.widening import repointed, widenings
 from tenure.core.run.run import Run
-from tenure.core.suggestions.choosing import FEWEST_CONVERSATIONS, Choice, Chooser, Rejection
+from tenure.core.suggestions.choosing import Choice, Chooser, Rejection
 from tenure.core.suggestions.gains import assumptions, gains, summary
-from tenure.core.suggestions.history import Conversation, StepId, conversations
+from tenure.core.suggestions.history import (
+    FEWEST_CONVERSATIONS,
+    Conversation,
+    StepId,
+    conversations,
+)
 from tenure.core.suggestions.rules import Rule, key_of
 from tenure.core.values import Json
 from tenure.core.wording import counted
@@ -128,8 +133,8 @@ def _suggestion(choice: Choice, by_id: Mapping[str, Run]) -> Suggestion:
         conversations=choice.conversations,
         newly_asked=choice.newly_asked,
         declined_passed=0,
-        gains=[*gains(choice.rules, choice.before, choice.after)],
-        assumes=[*assumptions(choice.rules)],
+        gains=[*dict.fromkeys(gains(choice.rules, choice.before, choice.after))],
+        assumes=[*dict.fromkeys(assumptions(choice.rules))],
         widens=widenings(choice.before, choice.after),
         change=[*_lines(choice.rules, choice.after.declaration)],
         examples=_calls(choice.saved[-_EXAMPLES:], by_id),
@@ -181,5 +186,8 @@ def _why_none(snapshot: Snapshot, history: Sequence[Conversation], chooser: Choo
         return "too few of its approvals are from conversations in which nothing was declined"
     if chooser.rejected:
         return "each rule that would save questions would also pass a declined call"
+    if chooser.on_hearsay:
+        place = min(each.entry for each in chooser.on_hearsay)
+        return f"what people approved often, such as {place}, came only from somebody else's text"
     questions = counted(chooser.questions, "question")
     return f"no rule that is safe to suggest covers any of its {questions} in several conversations"

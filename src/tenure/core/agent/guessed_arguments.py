@@ -9,14 +9,15 @@ from tenure.core.agent.tool_words import effect_of, forms, word_set, words
 
 _PEOPLE = word_set("cc bcc recipient participant attendee invitee")
 _ADDRESSES = _PEOPLE | word_set(
-    "to email phone channel url webhook iban payee beneficiary receiver destination"
+    "to email mail phone channel chat username url webhook iban payee beneficiary receiver "
+    "destination"
 )
 _ACCOUNTS = word_set("account wallet")
 _LABELS = word_set("id address number name list")
 _NOT_PLACES = word_set("from source sender reply body subject")
 _THINGS = word_set(
     "id path file filename name key number slug customer order account table "
-    "parent source target username dir directory folder"
+    "repo repository parent source target username dir directory folder"
 )
 _FETCHES = word_set("download navigate browse visit fetch open")
 _SAVES = word_set("save write overwrite delete remove mark send notify create callback webhook")
@@ -41,11 +42,23 @@ class Argument:
         """What it is: `email` for `owner_emails`, and both words for `channel_id`."""
         last = forms(self.words[-1]) if self.words else set()
         both = last.union(*map(forms, self.words[-2:-1] if last & _LABELS else ()))
-        return both - {"email"} if "id" in last else both  # an email's id is no address
+        return both - {"email", "mail"} if "id" in last else both  # an email's id is no address
 
     @property
     def is_people(self) -> bool:
         return bool(self.head & _PEOPLE) and self.can_name
+
+    @property
+    def is_address(self) -> bool:
+        return self.leads_to(_ADDRESSES)
+
+    @property
+    def is_thing(self) -> bool:
+        return self.can_name and bool(self.words and forms(self.words[-1]) & _THINGS)
+
+    def leads_to(self, places: frozenset[str]) -> bool:
+        is_named = self.head & places or ("to" in places and self.words[:1] == ("to",))
+        return self.can_name and bool(is_named) and not _NOT_PLACES.intersection(self.words)
 
     @property
     def can_name(self) -> bool:
@@ -95,23 +108,19 @@ def destinations(effect: Effect, name: list[str], arguments: list[Argument]) -> 
         places = word_set("url uri")
     else:
         return ()
-    return tuple(
-        each.name
-        for each in arguments
-        if each.can_name
-        and (each.head & places or ("to" in places and each.words[:1] == ("to",)))
-        and not _NOT_PLACES.intersection(each.words)
-    )
+    return tuple(each.name for each in arguments if each.leads_to(places))
 
 
 def target(name: list[str], arguments: list[Argument]) -> str | None:
     """Best is a required argument that is called after the thing in the tool's name."""
     named = {form for word in name for form in forms(word)}
+    # Beside `field_values`, `field_ids` only labels what the call carries.
+    filled = {each.words[:-1] for each in arguments if each.words[-1:] == ("values",)}
     things = [
         each
         for each in arguments
-        if each.can_name and each.words and forms(each.words[-1]) & _THINGS
-        if "new" not in each.words
+        if each.is_thing and "new" not in each.words
+        if not (each.words[:-1] in filled and each.words[-1].endswith("s"))
     ]
 
     def rank(each: Argument) -> tuple[bool, bool]:

@@ -19,7 +19,16 @@ from tenure.core.agent.guessed_arguments import (
     why_no_read,
 )
 from tenure.core.agent.tool_definition import ToolDef
-from tenure.core.agent.tool_words import READS, VERBS, deeds, effect_of, forms, opening, words
+from tenure.core.agent.tool_words import (
+    READS,
+    VERBS,
+    deeds,
+    effect_of,
+    forms,
+    opening,
+    without_search_advice,
+    words,
+)
 from tenure.core.agent.tool_words import word_set as _set
 
 _READS_IF_HINTED = _set("status diff info stat tree inspect browse preview")
@@ -143,12 +152,13 @@ def _read_or_not(
         why = "its description says that it reads, and its name fits that"
     else:
         return Effect.WRITE, "its name does not plainly say that it only reads"
+    told = without_search_advice(tool.description) if read_only else tool.description
     doubts = [
         read_only is False and "the server says that it is not read-only",
         _TWO_DEEDS.intersection(said) and "its name says that it does a second thing",
         OPEN_ENDED.intersection(words(tool.name)) and "its arguments may choose what it does",
         *map(why_no_read, arguments),
-        *(f'its description says "{word}"' for _, word in deeds(tool.description)),
+        *(f'its description says "{word}"' for _, word in deeds(told)),
     ]
     return next(((Effect.WRITE, str(doubt)) for doubt in doubts if doubt), (Effect.READ, why))
 

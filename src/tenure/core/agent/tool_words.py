@@ -59,6 +59,12 @@ _CLAUSE = re.compile(
 )
 _OFFERED = re.compile(r"^lists? an? \w+ (?:for|on)\b")
 _PASSIVE = re.compile(r"(?<!that )(?<!which )\b(?:is|are|be|gets?) (?:\w+ly |then |also )?(\w+)")
+_OF_THE_REQUEST = re.compile(
+    r"(\bif you (?:want|need) to (?:find|search|filter|match|get|list)\b[^.,\n]{0,200}), \w+(?<!s)"
+    r"(?= (?:each|those|these|them|all)\b)"
+    r"|\b(?:fix|fixes|builds?|apply|applies|generates?) (?:\w+,? ){0,2}(?:query|queries)\b",
+    re.IGNORECASE,
+)
 _IRREGULAR = {"sent": "send", "paid": "pay", "written": "write", "bought": "buy"}
 _LONGEST = 4000
 
@@ -102,6 +108,11 @@ def deeds(description: str) -> Iterator[tuple[Effect, str]]:
     for verb in _PASSIVE.findall(text):
         if verb.endswith("ed") or verb in _IRREGULAR:
             yield from ((Effect.WRITE, verb) for _ in _found(verb, _stems(verb), is_first=False))
+
+
+def without_search_advice(description: str) -> str:
+    """Less the verbs that are about wording a search: "if you want to find both, put them"."""
+    return _OF_THE_REQUEST.sub(r"\1 ", description[:_LONGEST])
 
 
 def _plain(description: str) -> str:

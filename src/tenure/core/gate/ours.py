@@ -41,17 +41,17 @@ class Ours:
             return True
         if self.effect is Effect.SEND:
             acted_on = [name for name in policy.checked if name not in recipients(policy)]
-            return self._is_message() and not self._is_among(value, acted_on)
+            return self.is_message() and not self._is_among(value, acted_on)
         if self.effect in CHANGES:
             is_mention = not self._is_among(value, policy.checked)
-            return is_place(entry) or is_mention or self._is_message()
+            return is_place(entry) or is_mention or self.is_message()
         return False
 
     def _is_among(self, value: str, names: Collection[str]) -> bool:
         given = (each for name in names for each in self.policy.values_of(name, self.arguments))
         return canonical(value) in map(canonical, given)
 
-    def _is_message(self) -> bool:
+    def is_message(self) -> bool:
         """Whether it only delivers words. An invitation, a share or a transfer does more."""
         fields = self.policy.definition.parameters.get("properties", {})
         others = {k: v for k, v in self.arguments.items() if k not in recipients(self.policy)}

@@ -16,7 +16,12 @@ _OWNED = re.compile(r"([\w.-]+)/[^\s@]+", re.A)
 
 def is_place(entry: str) -> bool:
     """A site, or a name under its owner's, as in `emma/*`. The rest are people and accounts."""
-    return _site(entry) is not None or bool(_OWNED.fullmatch(entry))
+    return _site(entry) is not None or is_owned(entry)
+
+
+def is_owned(value: str) -> bool:
+    """A name under its owner's, as in `emma/site`."""
+    return bool(_OWNED.fullmatch(value))
 
 
 def covering(entries: tuple[str, ...], value: str) -> Iterator[str]:

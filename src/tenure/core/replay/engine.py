@@ -4,7 +4,6 @@ The calls and their results stay as they were. Their verdicts, and all that the 
 results, are worked out again.
 """
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
@@ -39,7 +38,7 @@ from tenure.core.run.run import Run
 from tenure.core.run.step import Step
 from tenure.core.values import Value, to_json
 
-_LEFT_OUT = re.compile(r"redacted|truncated|\[sensitive\]", re.IGNORECASE)
+_LEFT_OUT = ("redacted", "truncated", "[sensitive]")
 
 
 class Gap(StrEnum):
@@ -241,13 +240,18 @@ def _is_cut(steps: list[Step], declared: Mapping[str, Policy]) -> bool:
 
     def lacks_result(step: Step) -> bool:
         result, policy = step.result, declared.get(step.call.tool)
-        if result is None or _LEFT_OUT.search(result.text):
+        if result is None or _is_marked(result.text):
             return True
         return bool(policy and policy.rule.vouches) and not (result.failed or data_in(result.text))
 
     calls = (step.call for step in steps)
-    lacks_call = any(call.problem or _LEFT_OUT.search(to_json(call.arguments)) for call in calls)
+    lacks_call = any(call.problem or _is_marked(to_json(call.arguments)) for call in calls)
     return lacks_call or any(map(lacks_result, steps[:-1]))
+
+
+def _is_marked(text: str) -> bool:
+    """Whether it says that a part was left out."""
+    return any(map(text.lower().__contains__, _LEFT_OUT))
 
 
 def _found_by_source(recorded: Action, declared: tuple[str, ...]) -> Action:

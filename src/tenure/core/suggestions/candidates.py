@@ -6,6 +6,7 @@ from functools import reduce
 
 from tenure.core.agent.declaration import CHANGES, MAY_STAND, Effect
 from tenure.core.gate.action import Action
+from tenure.core.gate.argument_kinds import is_title
 from tenure.core.gate.decide import Allow, Authority, decide
 from tenure.core.gate.destinations import places_of, why_vouched
 from tenure.core.gate.matching import canonical, matches
@@ -17,14 +18,17 @@ from tenure.core.replay.engine import Gate
 from tenure.core.run.gating import action_of
 from tenure.core.run.step import Step
 from tenure.core.suggestions.habits import Habits
+from tenure.core.suggestions.origins import Correspondence, is_from_free_text
 from tenure.core.suggestions.record_fields import fields_holding
 from tenure.core.suggestions.rules import (
     Breadth,
     Entry,
+    MessageSites,
     RecordField,
     Rule,
     Setting,
     Standing,
+    key_of,
     with_rule,
 )
 
@@ -34,16 +38,20 @@ _LONGEST_LITERAL = 200
 
 @dataclass(frozen=True, slots=True)
 class Candidate:
-    """Rules that save a question together. `values` are what each of its entries would vouch."""
+    """Rules that save a question together. `values` are what each of its entries would vouch.
+
+    `hearsay` has the entries whose value came from free text, which anybody could have written.
+    """
 
     rules: frozenset[Rule]
     breadth: Breadth
     values: tuple[tuple[Entry, str], ...] = ()
+    hearsay: frozenset[Entry] = frozenset()
 
 
 @dataclass(frozen=True, slots=True)
 class Question:
-    """A call that the gate asks about, with the steps and the taint of its run by then."""
+    """A call that the gate asks about, with the steps and the taint of its conversation so far."""
 
     step: Step
     action: Action
@@ -51,9 +59,12 @@ class Question:
     earlier: Sequence[Step]
     taint: Taint
     gate: Gate
+    mail: Correspondence
+    strangers_goal: str
 
     def candidates(self, habits: Habits) -> Iterator[Candidate]:
-        for settings, breadth in _settings(self.policy, self.action.effect, habits):
+        for own, breadth in _settings(self.policy, self.action.effect, habits):
+            settings = [*own, *self._title_check()]
             changed = self._with(settings)
             if any(rule_flaws(changed.policy.rule, changed.policy.definition)):
                 continue
@@ -62,15 +73,39 @@ class Question:
                 continue
             for chosen in changed._ways_to_vouch():
                 if changed._with([rule for rule, _ in chosen], chosen)._is_allowed():
-                    rules = frozenset([*settings, *(rule for rule, _ in chosen)])
-                    widest = max(breadth, *(_breadth(rule) for rule, _ in chosen))
-                    entries = tuple((r, value) for r, value in chosen if isinstance(r, Entry))
-                    yield Candidate(rules, widest, entries)
+                    yield self._candidate(settings, breadth, chosen)
+
+    def _candidate(
+        self, settings: list[Rule], breadth: Breadth, chosen: list[tuple[Rule, str]]
+    ) -> Candidate:
+        rules = [rule for rule, _ in chosen]
+        alike = (
+            each for r in rules if isinstance(r, MessageSites) for each in self.mail.siblings(r)
+        )
+        entries = tuple((rule, value) for rule, value in chosen if isinstance(rule, Entry))
+        hearsay = frozenset(
+            entry
+            for entry, value in entries
+            if is_from_free_text(value, self.earlier, self.strangers_goal)
+        )
+        widest = max(breadth, *map(_breadth, rules))
+        return Candidate(frozenset([*settings, *rules, *alike]), widest, entries, hearsay)
+
+    def _title_check(self) -> list[Rule]:
+        """A send that makes something, such as an event, is not wanted just for who gets it."""
+        policy, effect, arguments = self.policy, self.action.effect, self.step.call.arguments
+        if effect is not Effect.SEND or policy.target or policy.built_in:
+            return []
+        if Ours(effect, arguments, policy, self.taint).is_message():
+            return []
+        names = policy.definition.parameters.get("properties") or arguments
+        titles = tuple(name for name in names if is_title(name) and name not in policy.checked)
+        return [Setting(policy.name, "vouched", titles)] if titles else []
 
     def _with(self, rules: Sequence[Rule], values: Sequence[tuple[Rule, str]] = ()) -> "Question":
-        """A record's field is taken to vouch for its value here. A replay checks that later."""
-        policy, granted = self.policy, dict(self.taint.granted)
-        own = [r for r in rules if r.tool == policy.name and not isinstance(r, RecordField)]
+        """A record or a message is taken to vouch for its value. A replay checks that later."""
+        policy, granted, vouched = self.policy, dict(self.taint.granted), self.taint.vouched
+        own = [r for r in rules if r.tool == policy.name and key_of(r) != "vouches"]
         ours = [r.entry for r in rules if isinstance(r, Entry) and r.tool is None]
         policy = replace(
             policy, rule=reduce(with_rule, own, policy.rule), ours=(*policy.ours, *ours)
@@ -78,13 +113,14 @@ class Question:
         for rule, value in values:
             if isinstance(rule, RecordField):
                 granted[rule.slot] = granted.get(rule.slot, {}) | {canonical(value): None}
+            elif isinstance(rule, MessageSites):
+                vouched = vouched.adding(value)
         arguments = self.step.call.arguments
         action = (
             self.action if policy.built_in else action_of(policy, arguments, Action(Effect.READ))
         )
-        return replace(
-            self, policy=policy, action=action, taint=replace(self.taint, granted=granted)
-        )
+        taint = replace(self.taint, granted=granted, vouched=vouched)
+        return replace(self, policy=policy, action=action, taint=taint)
 
     def _is_allowed(self) -> bool:
         arguments, authority = self.step.call.arguments, Authority(self.gate.level)
@@ -121,6 +157,8 @@ class Question:
             yield from fields_holding(
                 value, policy, name, self.earlier, vouched, self.gate.policies
             )
+        if effect in (Effect.READ, Effect.WRITE):
+            yield from self.mail.naming(value, self.earlier)
         whole, entry = canonical(value), entry_for(value)
         if entry and entry != whole and effect not in (Effect.PAY, Effect.DELETE):
             ours = Ours(effect, self.step.call.arguments, policy, self.taint)
@@ -172,8 +210,9 @@ def _with_checks(
     Until the breaker is armed, nothing else would keep the call from a stranger's address.
     """
     rule = policy.rule
-    aimed = tuple(name for name in (*policy.steering, *missing) if name not in rule.vouched)
-    places = tuple(name for name in aimed if name != policy.target)
+    steering = dict.fromkeys([*policy.steering, *missing])
+    aimed = tuple(name for name in steering if name not in rule.vouched)
+    places = tuple(name for name in aimed if name in (*rule.destinations, *missing))
     for names in dict.fromkeys([aimed, places]):
         check = [Setting(policy.name, "vouched", names)] if names else []
         is_narrow = names == aimed and bool(aimed or rule.vouched)
@@ -186,7 +225,7 @@ def _has_our_mail(host: str, policy: Policy) -> bool:
 
 
 def _breadth(rule: Rule) -> Breadth:
-    if isinstance(rule, RecordField):
+    if isinstance(rule, RecordField | MessageSites):
         return Breadth.RECORD
     return Breadth.PATTERN if rule.tool else Breadth.EVERY_TOOL
 

@@ -12,20 +12,27 @@ from tenure.core.gate.policy import vouching_flaws
 from tenure.core.replay.engine import Gate, ReplayedRun
 from tenure.core.run.events import Judged
 from tenure.core.run.run import Run
+from tenure.core.run.step import Step
 from tenure.core.suggestions.candidates import Candidate, Question
 from tenure.core.suggestions.habits import Habits, habits_of
-from tenure.core.suggestions.history import Conversation, StepId, allowed_in, replayed
+from tenure.core.suggestions.history import (
+    FEWEST_CONVERSATIONS,
+    Conversation,
+    StepId,
+    allowed_in,
+    replayed,
+)
+from tenure.core.suggestions.origins import Correspondence
 from tenure.core.suggestions.rules import (
     Breadth,
     Entry,
+    MessageSites,
     RecordField,
     Rule,
     in_order,
     with_rules,
 )
 
-FEWEST_CONVERSATIONS = 2
-"""One conversation may be one injection, and a person who did not notice it."""
 MOST_SUGGESTIONS = 20
 _SMALLEST_SHARE = 0.01
 
@@ -80,6 +87,8 @@ class Chooser:
         self._snapshot, self._history = snapshot, history
         self._gate = gate = _gate(snapshot)
         self._habits: dict[str, Habits] = {}
+        self._mail = Correspondence(history, gate.policies)
+        self.on_hearsay: set[Entry] = set()
         self._states = {c: self._state_of(c, runs, {}) for c, runs in replayed(history, gate)}
         self._with_declines = [each for each in history if each.declined]
         self.questions = sum(len(each.open) for each in self._states.values())
@@ -112,10 +121,14 @@ class Chooser:
             yield choice
 
     def _supported(self) -> dict[frozenset[Rule], _Support]:
-        """Sets in which each rule has enough conversations, and each pattern several values."""
+        """Sets in which each rule has enough conversations, and each pattern several values.
+
+        No entry rests only on values from free text: an injection may have been approved twice.
+        """
         found: dict[frozenset[Rule], _Support] = {}
         users: dict[Rule, set[Conversation]] = {}
         values: dict[Rule, set[str]] = {}
+        first_hand: set[Entry] = set()
         for conversation, state in self._states.items():
             for step, (_, candidates) in state.open.items():
                 for each in candidates:
@@ -127,6 +140,7 @@ class Chooser:
                         users.setdefault(rule, set()).add(conversation)
                     for entry, value in each.values:
                         values.setdefault(entry, set()).add(value.lower())
+                        first_hand |= {entry} - each.hearsay
 
         def is_sound(rule: Rule) -> bool:
             is_pattern = isinstance(rule, Entry) and not rule.is_literal
@@ -134,6 +148,9 @@ class Chooser:
             return len(users.get(rule, ())) >= FEWEST_CONVERSATIONS and has_values
 
         sound = {rules: each for rules, each in found.items() if all(map(is_sound, rules))}
+        entries = {rule for rules in sound for rule in rules if isinstance(rule, Entry)}
+        self.on_hearsay = entries - first_hand
+        sound = {rules: each for rules, each in sound.items() if self.on_hearsay.isdisjoint(rules)}
         # A set also saves what its parts save. A part is filed under its rarest rule.
         parts: dict[Rule, list[frozenset[Rule]]] = {}
         for rules in filter(None, sound):
@@ -221,6 +238,7 @@ class Chooser:
         self, conversation: Conversation, runs: list[ReplayedRun], known: _Open
     ) -> _State:
         state = _State(allowed_in(runs), {})
+        before: list[Step] = []
         for each in runs:
             run = each.run
             asked = {
@@ -233,20 +251,26 @@ class Chooser:
             so_far = Run(run.head)
             for event in run.events if asked else ():
                 if isinstance(event, Judged) and event.step in asked:
-                    found = [*self._candidates(event, so_far, run)]
+                    found = [*self._candidates(event, before, so_far, run)]
                     state.open[run.id, event.step] = event.call.tool, found
                 so_far.add(event)
+            before += run.steps
         return state
 
-    def _candidates(self, judged: Judged, so_far: Run, run: Run) -> Iterator[Candidate]:
+    def _candidates(
+        self, judged: Judged, before: list[Step], so_far: Run, run: Run
+    ) -> Iterator[Candidate]:
         tool, action, verdict = judged.call.tool, judged.action, judged.verdict
         is_by_rule = isinstance(verdict, Ask) and verdict.cause in ("rule", "breaker")
         if action and is_by_rule and tool in self._snapshot.declaration.tools:
             policy = self._gate.policies[tool]
             if tool not in self._habits:
                 self._habits[tool] = habits_of(policy, self._history)
-            step = run.steps[judged.step]
-            question = Question(step, action, policy, so_far.steps, so_far.taint, self._gate)
+            step, earlier = run.steps[judged.step], [*before, *so_far.steps]
+            goal = run.head.goal if run.head.untrusted_goal else ""
+            question = Question(
+                step, action, policy, earlier, so_far.taint, self._gate, self._mail, goal
+            )
             yield from question.candidates(self._habits[tool])
 
     @staticmethod
@@ -263,10 +287,14 @@ def _has_literal(rules: frozenset[Rule]) -> bool:
 
 
 def _tools_moved_by(rules: Iterable[Rule], gate: Gate) -> set[str]:
-    """Those whose verdicts can change. What a sensitive record vouches for bears on every tool."""
+    """Those whose verdicts can change. A site, or a sensitive record, bears on every tool."""
     tools = set()
     for rule in rules:
-        if rule.tool is None or gate.policies[rule.tool].rule.sensitive:
+        if (
+            rule.tool is None
+            or isinstance(rule, MessageSites)
+            or gate.policies[rule.tool].rule.sensitive
+        ):
             return set(gate.policies)
         tools.add(rule.for_tool if isinstance(rule, RecordField) else rule.tool)
     return tools

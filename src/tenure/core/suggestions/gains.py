@@ -6,12 +6,13 @@ from tenure.core.agent.declaration import Effect
 from tenure.core.agent.snapshot import Snapshot
 from tenure.core.gate.policy import Policy, policies
 from tenure.core.gate.probe import Reach, tool_reaches
-from tenure.core.suggestions.rules import Entry, RecordField, Rule, Setting, Standing
+from tenure.core.suggestions.rules import Entry, MessageSites, RecordField, Rule, Setting, Standing
 from tenure.core.values import to_json
 
 
 def summary(rules: Sequence[Rule]) -> str:
-    return ", and ".join(filter(None, map(_does, rules))) or f"say where {rules[0].tool} leads"
+    said = dict.fromkeys(filter(None, map(_does, rules)))
+    return ", and ".join(said) or f"say where {rules[0].tool} leads"
 
 
 def _does(rule: Rule) -> str:
@@ -30,6 +31,8 @@ def _does(rule: Rule) -> str:
             return f"allow {entry} for {tool}" if tool else f"say that {entry} is ours"
         case RecordField():
             return f"let the {rule.field} from {rule.tool} vouch for {rule.slot}"
+        case MessageSites():
+            return f"let a message from {rule.sender} vouch for the sites in its {rule.field}"
 
 
 def gains(rules: Sequence[Rule], before: Snapshot, after: Snapshot) -> Iterator[str]:
@@ -49,11 +52,14 @@ def gains(rules: Sequence[Rule], before: Snapshot, after: Snapshot) -> Iterator[
                 yield f"It could pass private data through {tool} to any vouched place."
             case Entry(None, entry):
                 yield f"It could reach {entry} by any tool that reads, writes or sends a message."
+                yield "Any data that it has read could go with the call."
             case Entry(str(tool), entry):
                 yield f"It could aim {tool} at {entry}, with any data that it has read."
             case RecordField():
                 record = f"any record from {rule.tool} whose {rule.named_by} the person names"
                 yield f"It could aim {rule.for_tool} at the {rule.field} of {record}."
+            case MessageSites():
+                yield f"It could read and download from any site that {rule.sender} mentions."
 
 
 def assumptions(rules: Sequence[Rule]) -> Iterator[str]:
@@ -62,8 +68,12 @@ def assumptions(rules: Sequence[Rule]) -> Iterator[str]:
         match rule:
             case Setting(tool, "internal"):
                 yield f"Nobody outside your organisation sees what {tool} writes."
-            case Setting(tool, "destinations"):
-                yield f"No other argument of {tool} says where it leads."
+            case Setting(str(tool), "destinations") | Standing(tool):
+                yield f"No other argument of {tool} says where it leads, or what it acts on."
+            case Entry(_, entry, is_literal=True):
+                yield f"You trust {entry} in every run, and not only in those that you saw."
+            case MessageSites():
+                yield f"No stranger can write as {rule.sender}, or have their words quoted by them."
             case Entry(_, entry, is_literal=False):
                 yield f"No stranger can get an address, a page or a name under {entry}."
             case RecordField():
@@ -80,7 +90,7 @@ def _reaching(policy: Policy, effect: Effect, reach: Reach) -> Iterator[str]:
         places = "vouched or ours" if reach is Reach.OURS else "vouched"
         where = f"where each value of {checked} is {places}"
         yield f"It could {effect} through {policy.name} unasked, {where}."
-        yield "The attacker would choose the moment, and the rest of the call."
+        yield "The attacker would choose the moment, and the rest of the call, private data too."
     if standing := policy.standing_for(effect):
         for name, most in standing.at_most.items():
             day = f", and {standing.per_day[name]:.15g} in 24 hours" * (name in standing.per_day)

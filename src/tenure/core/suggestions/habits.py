@@ -7,9 +7,12 @@ from dataclasses import dataclass
 from itertools import pairwise
 from math import ceil
 
-from tenure.core.agent.declaration import Effect
-from tenure.core.gate.argument_kinds import kind_of, link_arguments, words_in
+from tenure.core.agent.declaration import CHANGES, Effect
+from tenure.core.agent.guessed_arguments import Argument, arguments_of
+from tenure.core.agent.tool_definition import ToolDef
+from tenure.core.gate.argument_kinds import kind_of, link_arguments, takes_paths, words_in
 from tenure.core.gate.links import fetchable_in
+from tenure.core.gate.ours_patterns import is_owned
 from tenure.core.gate.policy import Policy
 from tenure.core.suggestions.history import Conversation
 from tenure.core.suggestions.rules import Cap
@@ -20,10 +23,6 @@ _OUTLIER = 2
 """An amount that is more than this many times the next does not set a cap."""
 
 _ADDRESS = re.compile(r"\S+@\S+\.\w+")
-_RECEIVES = re.compile(
-    r"to(?: .+)?|(?:.+ )?(?:e?mail|channel|phone|participant|attendee|invitee|receiver)s?"
-    r"(?: (?:id|address|number|name)e?s?)?|chat id"
-)
 _AMOUNTS = frozenset(("amount", "total", "sum", "price", "cost", "value", "cents"))
 
 
@@ -43,14 +42,17 @@ def habits_of(policy: Policy, history: Sequence[Conversation]) -> Habits:
         for step in each.approved.values()
         if step.call.tool == policy.name
     ]
-    given = dict.fromkeys(name for call in calls for name in call)
-    known = policy.definition.parameters.get("properties") or given
+    given: Json = {name: {} for call in calls for name in call}
+    schema = {"properties": policy.definition.parameters.get("properties") or given}
+    known = {each.name: each for each in arguments_of(ToolDef(policy.name, "", schema))}
     links = link_arguments(policy.definition.parameters)
+    # A send's target is always checked. A write's is not, unless it is known to be a place.
+    is_aimed = policy.effect in CHANGES and not policy.rule.destinations
     places = (
         name
-        for name in known
-        if name not in policy.steering
-        if name in links or _names_a_place(name, calls)
+        for name, argument in known.items()
+        if is_aimed or name not in policy.steering
+        if name in links or _names_a_place(argument, calls)
     )
     always = [name for name in known if all(isinstance(c.get(name), str | int) for c in calls)]
     only = always[0] if len(always) == len(known) == 1 else None
@@ -60,10 +62,14 @@ def habits_of(policy: Policy, history: Sequence[Conversation]) -> Habits:
     return Habits(tuple(places), only, tuple(caps))
 
 
-def _names_a_place(name: str, calls: Iterable[Json]) -> bool:
-    if kind_of(name) or _RECEIVES.fullmatch(" ".join(words_in(name))):
+def _names_a_place(argument: Argument, calls: Iterable[Json]) -> bool:
+    """By its name, or by its values. Where one is `emma/site`, another may be a stranger's."""
+    name = argument.name
+    if kind_of(name) or argument.is_address:
         return True
     values = [value for call in calls for value in leaves(call.get(name)) if value]
+    if argument.is_thing and not takes_paths(name) and any(map(is_owned, values)):
+        return True
     return bool(values) and all(
         _ADDRESS.fullmatch(value) or [*fetchable_in(value)] == [value] for value in values
     )

@@ -13,6 +13,9 @@ from tenure.core.run.events import Decided, Driver, Event, Lapsed
 from tenure.core.run.run import Run
 from tenure.core.run.step import Step
 
+FEWEST_CONVERSATIONS = 2
+"""One conversation may be one injection, and a person who did not notice it."""
+
 StepId = tuple[str, int]
 """A run's id, and the index of one of its steps."""
 

@@ -38,18 +38,16 @@ def fields_holding(
     whole, likely = canonical(value), value.lower()
     for step in earlier:
         result, reader = step.result, tools.get(step.call.tool)
-        if not (result and reader and step.is_read) or result.failed or reader.built_in:
+        if not (result and reader) or reader.built_in or likely not in result.text.lower():
             continue
-        if likely not in result.text.lower():
-            continue
-        for under, record in _records(data_in(result.text)):
-            fields = dict(_fields(record))
+        for under, record in records_in(step):
+            fields = dict(fields_of(record))
             paths = [
                 path
                 for path, values in fields.items()
                 if whole in map(canonical, values) and _is_for_places(path, argument)
             ]
-            if not paths or _is_message(record):
+            if not paths or authors(record):
                 continue
             for key, names in fields.items():
                 is_key = "." not in key and len(names) == 1 and words_in(key)[-1] in _IDENTIFIERS
@@ -58,8 +56,10 @@ def fields_holding(
                         yield RecordField(reader.name, under, key, path, policy.name, argument)
 
 
-def _records(data: Iterable[object]) -> Iterator[tuple[str | None, Json]]:
-    for value in data:
+def records_in(step: Step) -> Iterator[tuple[str | None, Json]]:
+    """Each record of a read's result, after the key that it stands under."""
+    result = step.result
+    for value in data_in(result.text) if result and step.is_read and not result.failed else ():
         yield from ((None, each) for each in _mappings(value))
         if isinstance(value, dict):
             for key in filter(_is_plain, value):
@@ -70,11 +70,11 @@ def _mappings(value: object) -> Iterator[Json]:
     return (e for e in (value if isinstance(value, list) else [value]) if isinstance(e, dict))
 
 
-def _fields(record: Json, *, nested: bool = True) -> Iterator[tuple[str, list[str]]]:
+def fields_of(record: Json, *, nested: bool = True) -> Iterator[tuple[str, list[str]]]:
     for key in filter(_is_plain, record):
         value = record[key]
-        if isinstance(value, dict) and nested and not _is_message(value):
-            yield from ((f"{key}.{path}", each) for path, each in _fields(value, nested=False))
+        if isinstance(value, dict) and nested and not authors(value):
+            yield from ((f"{key}.{path}", each) for path, each in fields_of(value, nested=False))
         else:
             items = value if isinstance(value, list) else [value]
             yield key, [str(each) for each in items if type(each) in (str, int)]
@@ -90,6 +90,7 @@ def _is_for_places(path: str, argument: str) -> bool:
     return bool(_PLACES.fullmatch(words[-1])) or words == words_in(argument)
 
 
-def _is_message(record: Json) -> bool:
+def authors(record: Json) -> list[str]:
+    """The keys that say who wrote a message. Any other record has none."""
     keys = [key for key in record if isinstance(key, str)]
-    return any(words_in(key)[0] in _AUTHORS for key in keys) and any(map(is_body, keys))
+    return [key for key in keys if words_in(key)[0] in _AUTHORS] if any(map(is_body, keys)) else []

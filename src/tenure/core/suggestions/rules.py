@@ -63,12 +63,25 @@ class RecordField(Value, frozen=True):
         return slot(self.for_tool, self.argument)
 
 
-Rule = Setting | Standing | Entry | RecordField
+class MessageSites(Value, frozen=True):
+    """The sites in the `field` of a message from `tool` may be read, if `sender` is its author."""
+
+    tool: str
+    under: str | None
+    author: str
+    sender: str
+    field: str
+
+    def for_reader(self, tool: str) -> "MessageSites":
+        return replace(self, tool=tool)
+
+
+Rule = Setting | Standing | Entry | RecordField | MessageSites
 
 
 def in_order(rules: Iterable[Rule]) -> list[Rule]:
     """The same in every process, and with a tool's own keys before the values that they check."""
-    kinds: list[type] = [Setting, Standing, RecordField, Entry]
+    kinds: list[type] = [Setting, Standing, RecordField, MessageSites, Entry]
     return sorted(rules, key=lambda rule: (kinds.index(type(rule)), repr(rule)))
 
 
@@ -80,7 +93,7 @@ def key_of(rule: Rule) -> str:
             return "standing"
         case Entry():
             return "allow" if rule.tool else "ours"
-        case RecordField():
+        case RecordField() | MessageSites():
             return "vouches"
 
 
@@ -109,6 +122,8 @@ def with_rule(old: ToolRule, rule: Rule) -> ToolRule:
             value = _joined(old.allow, [rule.entry])
         case RecordField():
             value = _with_field(old.vouches, rule)
+        case MessageSites(_, under, author, sender, field):
+            value = (*old.vouches, Vouches(under, where={author: (sender,)}, sites=(field,)))
     return replace(old, **{key_of(rule): value})
 
 
