@@ -58,8 +58,10 @@ def gains(rules: Sequence[Rule], before: Snapshot, after: Snapshot) -> Iterator[
             case RecordField():
                 record = f"any record from {rule.tool} whose {rule.named_by} the person names"
                 yield f"It could aim {rule.for_tool} at the {rule.field} of {record}."
+                if tools[rule.tool].rule.sensitive:
+                    yield f"The sensitive data from {rule.tool} could go there too."
             case MessageSites():
-                yield f"It could read and download from any site that {rule.sender} mentions."
+                yield f"It could read, download from and cite any site that {rule.sender} mentions."
 
 
 def assumptions(rules: Sequence[Rule]) -> Iterator[str]:

@@ -123,7 +123,8 @@ def with_rule(old: ToolRule, rule: Rule) -> ToolRule:
         case RecordField():
             value = _with_field(old.vouches, rule)
         case MessageSites(_, under, author, sender, field):
-            value = (*old.vouches, Vouches(under, where={author: (sender,)}, sites=(field,)))
+            new = Vouches(under, where={author: (sender,)}, sites=(field,))
+            value = old.vouches if new in old.vouches else (*old.vouches, new)
     return replace(old, **{key_of(rule): value})
 
 
