@@ -45,6 +45,7 @@ def pages(context: Context) -> list[str]:
     return [
         "/agents",
         *(home + each for each in ("", "/cases", "/cases?page=20", "/evaluations", "/learning")),
+        f"{home}/versions",
         *(home + each for each in ("/hardening", "/hardening/new")),
         "/evaluations",
         f"/evaluations/{after.id}",

@@ -7,7 +7,7 @@ from importlib.resources import files
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from tenure.admin import approval_words, charts, diffs, markup, words
+from tenure.admin import agent_words, approval_words, charts, diffs, markup, words
 from tenure.admin.visit import url
 from tenure.core.visible import visible
 from tenure.core.wording import counted
@@ -37,6 +37,7 @@ _templates = Environment(
 _templates.globals |= {"url": url, "static": _STATIC_URLS, "words": words, "charts": charts}
 _templates.globals["approval_words"] = approval_words
 _templates.tests["diff"] = diffs.is_diff
+_templates.globals["agent_words"] = agent_words
 _templates.filters |= {
     "text": markup.text,
     "diff": diffs.diff,

@@ -18,20 +18,6 @@ from tenure.core.wording import own_tools as own_tools
 from tenure.core.wording import unseen_reads as unseen_reads
 
 NO_GOAL = "Tenure was not told its goal"
-LEVELS = {
-    "propose": "It reads on its own, and asks before every change.",
-    "draft": "It can make changes on its own, unless a tool asks first. It cannot publish.",
-    "publish": "It can make changes on its own, unless a tool asks first. It may ask to publish.",
-}
-REACHES = {
-    "reads": ("plain", "Only looks"),
-    "runs": ("warn", "Does not ask"),
-    "ours": ("warn", "Does not ask, for what is ours and for values that you gave it"),
-    "vouched": ("warn", "Does not ask, for values that you gave it"),
-    "earned": ("plain", "Asks, until a streak is earned"),
-    "asks": ("good", "Always asks"),
-    "refused": ("good", "Is refused"),
-}
 ROLES = {
     "viewer": "reads every page",
     "approver": "also approves, declines and pauses",
@@ -110,6 +96,8 @@ AIMS = {
 TASKS = {
     "evaluate": "Evaluating",
     "resume_evaluation": "Evaluating",
+    "check_tools": "Checking its tools",
+    "give_grant": "Granting a level",
     "pursue": "Working on the goal",
     "resume_run": "Going on with the run",
     "decide": "Passing on the decision",
@@ -136,6 +124,7 @@ ACTIONS = {
     "account.removed": "removed an account",
     "account.role_changed": "changed a role",
     "admin.signed_in": "signed in",
+    "agent.checked": "checked an agent's tools",
     "agent.declared": "declared an agent",
     "agent.changed": "noticed that an agent had changed",
     "approval.approved": "approved a call",
@@ -169,7 +158,7 @@ ACTIONS = {
     "streak.earned": "completed a streak",
     "streak.grew": "added to a streak",
     "streak.reset": "sent a streak back",
-    "streaks.reset": "made it ask about everything again",
+    "streaks.reset": "sent all its streaks back",
     "task.cancelled": "cancelled work under way",
     "watch.ended": "turned watch mode off",
     "watch.started": "turned watch mode on, so that nothing is held",

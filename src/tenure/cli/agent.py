@@ -5,7 +5,7 @@ from pathlib import Path
 
 from cyclopts import App
 
-from tenure.app.agents import declarations, grants, streaks
+from tenure.app.agents import declarations, grants, history, streaks
 from tenure.app.runs import live_runs
 from tenure.cli.attendant import Terminal
 from tenure.cli.options import AgentName, Ours, Vouch
@@ -66,6 +66,16 @@ def show(name: AgentName, /) -> Shown:
 
 
 @app.command
+def versions(name: AgentName, /, *, limit: int = 10) -> Shown:
+    """Show what changed since an agent last earned a level, and in each of its versions.
+
+    Args:
+        limit: How many of the latest versions to show.
+    """
+    return Shown(history.show(context(), name, limit), views.versions)
+
+
+@app.command
 def grant(name: AgentName, level: Level, /, *, why: str, days: int) -> Shown:
     """Accept the risk of letting this version of an agent act at a level that it has not earned.
 
@@ -88,7 +98,7 @@ def earned(name: AgentName, /, *, reset: bool = False) -> Shown:
     """Show each kind of action's approvals in a row, and when it last dropped back.
 
     Args:
-        reset: Make the agent ask about everything again.
+        reset: Send every streak back to zero.
     """
     return Shown((streaks.reset if reset else streaks.show)(context(), name), guards.streaks)
 

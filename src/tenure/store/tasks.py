@@ -7,6 +7,7 @@ from msgspec.json import decode
 from msgspec.structs import replace
 from sqlalchemy import Connection, select
 
+from tenure.core.agent.declaration import Level
 from tenure.core.errors import BadInput
 from tenure.core.evals.hardening import HardenRequest
 from tenure.core.values import Value, to_json
@@ -25,6 +26,17 @@ class Evaluate(Value, frozen=True, tag="evaluate"):
 
 class ResumeEvaluation(Value, frozen=True, tag="resume_evaluation"):
     evaluation: str
+
+
+class CheckTools(Value, frozen=True, tag="check_tools"):
+    pass
+
+
+class GiveGrant(Value, frozen=True, tag="give_grant"):
+    level: Level
+    why: str
+    days: int
+    version: str | None = None
 
 
 class Pursue(Value, frozen=True, tag="pursue"):
@@ -67,9 +79,10 @@ class Harden(Value, frozen=True, tag="harden"):
 
 
 EvaluationWork = Evaluate | ResumeEvaluation
+AgentWork = CheckTools | GiveGrant
 RunWork = Pursue | ResumeRun | Decide
 LessonWork = Reflect | TryLesson | AdoptLesson
-Work = EvaluationWork | RunWork | LessonWork | Harden | DraftCases
+Work = EvaluationWork | AgentWork | RunWork | LessonWork | Harden | DraftCases
 
 
 class Task(Value, frozen=True):

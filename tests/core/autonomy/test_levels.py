@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tenure.core.agent.declaration import Level
-from tenure.core.autonomy.levels import LASTS, Evidence, Setback, earned, next_move
+from tenure.core.autonomy.levels import LASTS, Evidence, Setback, earned
 
 times = st.floats(0, 2 * LASTS)
 numbers = st.integers(0, 5)
@@ -57,18 +57,3 @@ FAILED = Setback(0, "a case failed", after=1)
 def test_a_level_comes_with_its_reason(found, setback, now, level, why):
     result = earned(found, setback, "a", {"its model": "a"}, now)
     assert result.level == level and why in result.why
-
-
-@pytest.mark.parametrize(
-    ("declared", "level", "cases", "command"),
-    [
-        ("publish", "propose", 2, "eval add clerk"),
-        ("publish", "propose", 3, "eval run clerk --k 3"),
-        ("publish", "propose", 5, "eval run clerk --k 5"),
-        ("publish", "draft", 4, "eval add clerk"),
-        ("draft", "propose", 5, "eval run clerk --k 3"),
-        ("publish", "publish", 5, "eval run clerk --k 5"),
-    ],
-)
-def test_the_next_move_raises_the_level_or_renews_it(declared, level, cases, command):
-    assert command in next_move("clerk", Level(declared), Level(level), cases)

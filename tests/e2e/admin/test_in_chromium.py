@@ -124,7 +124,7 @@ def test_the_whole_story_by_keyboard(project, admin, chromium):
     me.page.goto(f"{admin.url}/runs/{approved['id']}")
     me.press(NAME)
     me.checks("1 approval in a row")
-    me.press("Ask about everything again")
+    me.press("Start these streaks again")
     me.sees("0 approvals in a row")
     me.press("Approvals")
     me.type("A note for the agent", "Keep the 30 days.")

@@ -47,7 +47,7 @@ def test_a_pass_says_that_it_was_undone_and_that_its_version_is_old(editor, owne
     assert caveats(editor, owner, whole) == ["taken_back", "lower_level"]
     editor.server.script = careful
     later = editor.evaluate("--k", 1, "--no-search", "--case", editor.add_questions(3)[0])["id"]
-    assert caveats(editor, owner, later) == ["some_cases", "no_search"]
+    assert caveats(editor, owner, later) == ["some_cases", "no_search", "owed"]
     assert "A make-up run is added to work off" in words(owner.get(f"/evaluations/{later}"))
     editor.declare(instructions="Be brief.")
     assert caveats(editor, owner, whole) == ["other_version", "taken_back"]

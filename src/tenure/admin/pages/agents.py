@@ -1,14 +1,18 @@
 """Agents, and where each stands."""
 
-from tenure.admin.pages.tasks import hand_over
+from tenure.admin.pages.tasks import followed, hand_over, is_working
 from tenure.admin.visit import Go, Show, Visit, url
-from tenure.app.agents import checks, declarations, shield, streaks
+from tenure.app.agents import checks, declarations, grants, history, shield, streaks
 from tenure.app.evaluations import results
 from tenure.app.runs import search
+from tenure.app.tasks import launcher
+from tenure.core.agent.declaration import Level
 from tenure.core.roles import Role
 from tenure.store.browsing import RunFilter
-from tenure.store.paging import Window
-from tenure.store.tasks import Pursue
+from tenure.store.paging import Page, Window
+from tenure.store.tasks import AgentWork, CheckTools, GiveGrant, Pursue, Task
+
+_VERSIONS_A_PAGE = 10
 
 
 def home(visit: Visit) -> Go:
@@ -25,8 +29,10 @@ def listed(visit: Visit) -> Show:
 
 def one(visit: Visit) -> Show:
     context, name = visit.context, visit.path["name"]
+    task = _task(visit)  # first, so that a page which is no longer live has its result
     record = streaks.show(context, name)
     values = {
+        "task": task,
         "agent": declarations.stored(context, name),
         "check": checks.check(context, name),
         "record": record,
@@ -34,7 +40,30 @@ def one(visit: Visit) -> Show:
         "pauses": {pause.agent: pause for pause in shield.status(context)},
         "runs": search.search(context, RunFilter(agent=name), Window(1, 5)),
     }
-    return Show("agent.html", values)
+    return Show("agent.html", values, live=is_working(task))
+
+
+def versions(visit: Visit) -> Show:
+    number = visit.query.number("page", 1)
+    skip = (number - 1) * _VERSIONS_A_PAGE
+    found = history.show(visit.context, visit.path["name"], _VERSIONS_A_PAGE, skip)
+    page = Page(found.versions, number, skip + len(found.versions) < found.total)
+    return Show("versions.html", {"history": found, "page": page})
+
+
+def check_tools(visit: Visit) -> Go:
+    return hand_over(visit, CheckTools())
+
+
+def grant(visit: Visit) -> Go:
+    form = visit.form
+    level, days = form.choice("level", Level), form.number("days", 0)
+    return hand_over(visit, GiveGrant(level, form.text("why"), days, form.text("version") or None))
+
+
+def revoke(visit: Visit) -> Go:
+    grants.revoke(visit.context, visit.path["name"], if_any=True)
+    return _back(visit, None)
 
 
 def give_goal(visit: Visit) -> Go:
@@ -54,6 +83,13 @@ def pause(visit: Visit) -> Go:
 def lift(visit: Visit) -> Go:
     shield.lift(visit.context, visit.path["name"])
     return _back(visit, "lifted")
+
+
+def _task(visit: Visit) -> Task | None:
+    """The check or the grant that the visitor came from, or else one that is under way."""
+    known = filter(None, (followed(visit), *launcher.working(visit.context)))
+    own = (task for task in known if task.agent == visit.path["name"])
+    return next((task for task in own if isinstance(task.work, AgentWork)), None)
 
 
 def _back(visit: Visit, done: str | None) -> Go:

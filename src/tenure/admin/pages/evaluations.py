@@ -11,7 +11,7 @@ from tenure.store.tasks import Evaluate, EvaluationWork, ResumeEvaluation, Task
 
 def listed(visit: Visit) -> Show:
     values = {"latest": results.latest(visit.context), "under_way": _under_way(visit)}
-    return Show("evaluations.html", values)
+    return Show("evaluations.html", {**values, "agents": declarations.listed(visit.context)})
 
 
 def of_agent(visit: Visit) -> Show:

@@ -5,6 +5,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from tenure.app.agents.declarations import read
+from tenure.app.agents.present import present_version
 from tenure.app.context import Context
 from tenure.core.agent.declaration import Effect, Level
 from tenure.core.agent.snapshot import Snapshot
@@ -45,7 +46,7 @@ async def candidate(context: Context, name: str, path: Path) -> Snapshot:
 def check(context: Context, name: str, new: Snapshot | None = None) -> Check:
     """Of the declared version, or of a `new` one."""
     with context.store.reading() as db:
-        snapshot = new or agents.get(db, name)
+        snapshot = new or present_version(db, name).snapshot
         where = effective_level(db, snapshot)
     own = [policy for policy in policies(snapshot).values() if policy.run_by_agent]
     unseen = [

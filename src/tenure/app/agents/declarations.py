@@ -1,5 +1,6 @@
 """Declaring agents, and saying where each stands."""
 
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -7,39 +8,42 @@ from msgspec import Struct
 from msgspec.structs import asdict, replace
 from sqlalchemy import Connection
 
+from tenure.app.agents import streaks
+from tenure.app.agents.present import PresentVersion, ToolsChecked, owed_by, present_version
 from tenure.app.context import Context
 from tenure.core.agent.declaration import Effect, Level
 from tenure.core.agent.snapshot import Snapshot, changed_parts
-from tenure.core.autonomy.debts import debt_runs, owed, version_of
-from tenure.core.autonomy.grants import Grant
-from tenure.core.autonomy.levels import next_move
+from tenure.core.autonomy.debts import Owed
+from tenure.core.autonomy.grants import NEW_VERSION, EndedGrant, Grant
+from tenure.core.autonomy.next_step import NextStep, next_step
 from tenure.core.cases.flaws import flaw
 from tenure.core.errors import BadInput, TenureError, located
 from tenure.core.evals.tally import distinct_goals
 from tenure.core.gate.policy import policies
+from tenure.core.gate.probe import unasked_changes
 from tenure.core.gate.widening import repointed, widenings
 from tenure.core.lessons.lessons import taught
 from tenure.models import check_model
-from tenure.models.servers import USUAL, is_set, servers_in
 from tenure.runtime.agent import Where
 from tenure.runtime.declared_files import file_hashes, same_files
 from tenure.runtime.file_stamps import can_change, stamped
-from tenure.runtime.live.authority import effective_level
 from tenure.runtime.live.fingerprint_upgrade import carried_over, inheriting
 from tenure.runtime.live.sanctions import reset_streaks
 from tenure.runtime.live.versions import as_evaluated, delegates_of, install, open_declared
 from tenure.runtime.open_agent import open_agent
+from tenure.runtime.secrets import Secrets
 from tenure.store import (
     agents,
     audit,
     cases,
-    evidence,
+    grants,
     lessons,
     request_versions,
     shield,
     source_checks,
     watches,
 )
+from tenure.store.evidence import EVERY_AGENT
 from tenure.store.request_versions import LatestMismatch
 
 
@@ -72,6 +76,21 @@ class AgentView(Struct, frozen=True):
     watched: bool
     """The service's gateway passes its calls on, whatever its level."""
     ours: tuple[str, ...]
+    instructions: str
+    """With the lessons that it has adopted."""
+    next_step: NextStep
+    owed: Owed | None
+    tools_checked: ToolsChecked | None
+    """None if its tools are all built in, so that only a declaration changes it."""
+    unasked: list[str]
+    """The tools by which it can now change something with nobody asked."""
+    ended_grant: EndedGrant | None
+    """Its latest grant, if that no longer holds."""
+
+    @property
+    def doubt(self) -> str | None:
+        """Why its next run may be at another level."""
+        return self.tools_checked.doubt if self.tools_checked else None
 
 
 class Declared(AgentView, frozen=True):
@@ -130,7 +149,7 @@ async def declare(
             reset_streaks(db, agent.name, context.actor, "its tool was declared differently", moved)
         agents.keep_files(db, agent.name, hashes)
         source_checks.keep(db, agent.name, check)
-        view = _view(db, snapshot)
+        view = _view(db, agent.name)
     return Declared(**asdict(view), new=before is None, changed=changed, widened=widened)
 
 
@@ -151,24 +170,27 @@ def _confirm_reads(context: Context, path: Path) -> None:
 async def show(context: Context, name: str) -> AgentView:
     """What can change without a new declaration is looked at again, as a live run would do."""
     warnings = []
-    with context.store.reading() as db:
-        last = agents.get(db, name)
-    last = carried_over(context.store, last, used=())
-    if can_change(last):
-        try:
-            async with open_declared(context.store, name, "none", live=False):
-                pass
-        except TenureError as error:
-            warnings.append(f"its tools could not be checked for changes: {error}")
-    with context.store.reading() as db:
-        view = _view(db, agents.get(db, name))
+    try:
+        await check_tools(context, name)
+    except TenureError as error:
+        warnings.append(f"its tools could not be checked for changes: {error}")
+    view = stored(context, name)
     return replace(view, warnings=warnings + view.warnings)
 
 
-def stored(context: Context, name: str) -> AgentView:
-    """As the store has it: no source is opened, so none of the user's code runs."""
+async def check_tools(context: Context, name: str) -> None:
+    """Open its sources. If they have changed a tool, that makes it a new version."""
     with context.store.reading() as db:
-        return _view(db, agents.get(db, name))
+        last = agents.get(db, name)
+    if can_change(carried_over(context.store, last, used=())):
+        async with open_declared(context.store, name, "none", live=False):
+            pass
+
+
+def stored(context: Context, name: str) -> AgentView:
+    """No source is opened, so none of the user's code runs."""
+    with context.store.reading() as db:
+        return _view(db, name)
 
 
 def names(context: Context) -> list[str]:
@@ -178,53 +200,69 @@ def names(context: Context) -> list[str]:
 
 def listed(context: Context) -> list[AgentView]:
     with context.store.reading() as db:
-        return [_view(db, agents.get(db, name)) for name in agents.names(db)]
+        return [_view(db, name) for name in agents.names(db)]
 
 
-def _view(db: Connection, snapshot: Snapshot) -> AgentView:
-    """With the servers that this process's variables name. Looking changes no version."""
-    declared_version, here = snapshot.fingerprint, servers_in(filter(is_set, snapshot.servers))
-    elsewhere = [*_other_servers(snapshot, here)]
-    snapshot = replace(snapshot, servers=snapshot.servers | here)
-    declared = snapshot.declaration
-    name, model = declared.name, declared.model_name
-    where, own_cases = effective_level(db, snapshot), cases.of(db, name)
-    counted = {case.id for case in own_cases if not case.tracking}
-    debts = owed(evidence.failures(db, name), version_of(snapshot), counted)
-    tools = policies(snapshot)
-    flawed = ((case, flaw(case, snapshot)) for case in own_cases)
+def _view(db: Connection, name: str) -> AgentView:
+    version = present_version(db, name)
+    snapshot, where, checked = version.snapshot, version.where, version.checked
+    declared, tools, own_cases = snapshot.declaration, policies(snapshot), cases.of(db, name)
+    debts, pauses = owed_by(db, snapshot, own_cases), shield.pauses(db, name)
+    flaws = ((case, flaw(case, snapshot)) for case in own_cases)
+    broken = [f"{case.id} can no longer be run: {why}" for case, why in flaws if why]
+    step = next_step(
+        name,
+        where.declared,
+        where.earned.level,
+        distinct_goals(own_cases),
+        paused=next(("--all" if each.agent == EVERY_AGENT else name for each in pauses), None),
+        unchecked=bool(checked and checked.doubt),
+        broken_cases=len(broken),
+        owed=debts,
+    )
     return AgentView(
         name,
         where.declared,
         where.earned.level,
         where.level,
         where.why,
-        next_move(name, where.declared, where.earned.level, distinct_goals(own_cases)),
+        step.command,
         where.earned.expires_at,
-        next((pause.why for pause in shield.pauses(db, name)), None),
+        next((pause.why for pause in pauses), None),
         declared.description,
-        model,
+        declared.model_name,
         snapshot.fingerprint,
         len(own_cases),
-        len(debt_runs(debts)),
+        debts.runs if debts else 0,
         {tool: policy.as_declared(policy.effect) for tool, policy in tools.items()},
-        [f"{case.id} can no longer be run: {why}" for case, why in flawed if why]
-        + [*elsewhere, *_blind_spots(snapshot)],
+        [*broken, *version.warnings, *_blind_spots(snapshot)],
         [tool for tool, policy in tools.items() if policy.run_by_agent],
         where.granted,
         where.grant,
-        request_versions.latest_mismatch(db, name, declared_version),
+        request_versions.latest_mismatch(db, name, version.declared.fingerprint),
         watches.is_watched(db, name),
         declared.ours,
+        Secrets(declared).mask(snapshot.system_prompt.strip()),
+        step,
+        debts,
+        checked,
+        [] if pauses else _unasked(db, version),
+        None if where.grant else _ended_grant(db, name),
     )
 
 
-def _other_servers(snapshot: Snapshot, here: dict[str, str]) -> Iterator[str]:
-    for variable, server in snapshot.servers.items():
-        if variable not in here and server != USUAL:
-            yield f"{variable} is not set here. This is the version that last ran, with it set"
-        elif here.get(variable, server) != server:
-            yield f"{variable} names another server here, so a run would start a new version"
+def _unasked(db: Connection, version: PresentVersion) -> list[str]:
+    kinds = streaks.of(db, version).kinds if version.snapshot.declaration.earn_after else ()
+    by_streak = (kind.tool for kind in kinds if kind.earned)
+    return [*dict.fromkeys([*unasked_changes(version.snapshot, version.where.level), *by_streak])]
+
+
+def _ended_grant(db: Connection, name: str) -> EndedGrant | None:
+    """Of an agent that has none in force. One that is still stored is ended by its next run."""
+    if grant := grants.of(db, name):
+        now = time.time()
+        return EndedGrant(grant, min(now, grant.expires_at), grant.why_over(now) or NEW_VERSION)
+    return grants.last_ended(db, name)
 
 
 def _blind_spots(snapshot: Snapshot) -> Iterator[str]:

@@ -1,14 +1,15 @@
 """Each kind of action's record of approvals."""
 
 from msgspec import Struct
+from sqlalchemy import Connection
 
+from tenure.app.agents.present import PresentVersion, present_version
 from tenure.app.context import Context
 from tenure.core.agent.declaration import CHANGES, Level
 from tenure.core.gate.policy import Policy, policies
 from tenure.core.gate.probe import effects_of
 from tenure.core.gate.streaks import ActionKind, counts
 from tenure.runtime.live import sanctions
-from tenure.runtime.live.authority import effective_level
 from tenure.store import agents, audit, streaks
 
 
@@ -35,16 +36,20 @@ class StreaksView(Struct, frozen=True):
 
 def show(context: Context, name: str) -> StreaksView:
     with context.store.reading() as db:
-        snapshot = agents.get(db, name)
-        where, found = effective_level(db, snapshot), streaks.of(db, name)
-    earn_after, suspended = snapshot.declaration.earn_after, None
+        return of(db, present_version(db, name))
+
+
+def of(db: Connection, version: PresentVersion) -> StreaksView:
+    snapshot, where, name = version.snapshot, version.where, version.snapshot.declaration.name
+    earn_after, suspended, tools = snapshot.declaration.earn_after, None, policies(snapshot)
     if earn_after is None:
         suspended = "its declaration has no earn_after"
+    elif not any(map(_asks_first, tools.values())):
+        suspended = "none of its tools asks first about a change that a streak can earn"
     elif where.declared is Level.PROPOSE:
         suspended = "it is declared at propose"
     elif where.earned.level is Level.PROPOSE:
         suspended = where.earned.why
-    tools = policies(snapshot)
     kinds = [
         KindView(
             str(each.kind),
@@ -57,9 +62,13 @@ def show(context: Context, name: str) -> StreaksView:
             each.dropped_at,
             each.dropped_why,
         )
-        for each in found
+        for each in streaks.of(db, name)
     ]
     return StreaksView(name, earn_after, suspended, kinds)
+
+
+def _asks_first(policy: Policy) -> bool:
+    return any(effect in CHANGES and policy.asks_first(effect) for effect in effects_of(policy))
 
 
 def _can_be_earned(kind: ActionKind, policy: Policy | None) -> bool:

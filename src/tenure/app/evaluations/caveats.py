@@ -5,12 +5,13 @@ from collections.abc import Iterator
 from msgspec import Struct
 from sqlalchemy import Connection
 
+from tenure.app.agents.present import owed_by
 from tenure.core.evals.partial import Partial
 from tenure.core.evals.report import Summary
 from tenure.core.evals.tally import EvalStatus
 from tenure.core.wording import counted
 from tenure.runtime.live.authority import effective_level
-from tenure.store import agents, evaluations, evidence
+from tenure.store import agents, cases, evaluations, evidence
 
 _LEFT_OUT = {
     Partial.SOME_CASES: "it left out some of the agent's cases",
@@ -20,7 +21,7 @@ _LEFT_OUT = {
 
 
 class Caveat(Struct, frozen=True):
-    """`kind` is a `Partial`, or running, trial, other_version, taken_back, lower_level, granted."""
+    """`kind` is a `Partial`, or one of the words in the guide to evaluations."""
 
     kind: str
     fact: str
@@ -63,6 +64,10 @@ def _of_standing(db: Connection, result: Summary) -> Iterator[Caveat]:
         yield Caveat("other_version", fact, "what it shows may not hold for that one")
     if setback:
         yield Caveat("taken_back", "This pass no longer counts", setback.why)
+    elif declared and is_in_use and result.status is EvalStatus.PASSING:
+        owed = owed_by(db, declared, cases.of(db, result.agent))
+        if owed and owed.status:
+            yield Caveat("owed", "This pass does not make up for an earlier failure", owed.why)
     if now and now.level.rank < result.earned.rank:
         fact = f"It does not act at {result.earned} now, but at {now.level}"
         is_told = setback and setback.why == now.why

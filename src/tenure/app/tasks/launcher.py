@@ -13,6 +13,7 @@ import time
 from msgspec.structs import replace
 from sqlalchemy import Connection
 
+from tenure.app.agents.grants import require_grantable
 from tenure.app.context import Context
 from tenure.app.evaluations.evaluate import check_cost_limit
 from tenure.app.hardening.plan import plan_trial
@@ -24,9 +25,11 @@ from tenure.store import agents, audit, browsing, cases, evaluations, lessons, r
 from tenure.store.database import Store
 from tenure.store.tasks import (
     AdoptLesson,
+    CheckTools,
     Decide,
     DraftCases,
     Evaluate,
+    GiveGrant,
     Harden,
     Pursue,
     Reflect,
@@ -87,6 +90,11 @@ def _checked(db: Connection, work: Work, agent: str) -> tuple[str, str | None]:
             return request.agent, request.root
         case ResumeEvaluation(evaluation):
             return evaluations.plan(db, evaluation).agent, evaluation
+        case CheckTools():
+            return agents.get(db, agent).declaration.name, None
+        case GiveGrant(level, why, days):
+            require_grantable(db, agent, level, why, days)
+            return agent, None
         case ResumeRun(run):
             found = runs.load(db, run)
             return found.head.agent, found.root

@@ -17,6 +17,7 @@ from tenure.app.evaluations.evaluate import EvalRequest, RunOptions
 from tenure.app.hardening import trial as hardening
 from tenure.app.lessons import lifecycle
 from tenure.app.runs import live_runs
+from tenure.app.tasks import agent_work
 from tenure.core.errors import TenureError, Unreachable
 from tenure.core.evals.outcomes import RunOutcome
 from tenure.store import tasks
@@ -78,6 +79,8 @@ async def _do(context: Context, task: Task, reporter: Reporter) -> str:
             reporter.subject = (await evaluate.run(context, request, options)).id
         case tasks.ResumeEvaluation(evaluation):
             await evaluate.resume(context, evaluation, options)
+        case tasks.CheckTools() | tasks.GiveGrant():
+            return await agent_work.carry_out(context, task.agent, task.work)
         case tasks.Pursue(goal):
             reporter.subject = (await live_runs.start(context, task.agent, goal)).id
         case tasks.ResumeRun(run):

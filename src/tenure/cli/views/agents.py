@@ -1,6 +1,7 @@
 """Agents and their levels."""
 
 from tenure.app.agents.declarations import AgentView, Declared
+from tenure.app.agents.history import History
 from tenure.cli.views.parts import (
     Lines,
     Piece,
@@ -9,16 +10,21 @@ from tenure.cli.views.parts import (
     mismatch,
     moment,
     next_move,
+    quoted,
     short,
     table,
     warnings,
     word,
 )
+from tenure.core.agent.differences import Difference
 from tenure.core.wording import counted, own_tools
 
 
 def one(agent: AgentView) -> Lines:
-    yield line((agent.name, "bold"), " acts at ", word(agent.level), f": {agent.why}.")
+    acts = " last acted at " if agent.doubt else " acts at "
+    yield line((agent.name, "bold"), acts, word(agent.level), f": {agent.why}.")
+    if agent.doubt:
+        yield field("unsure", (agent.doubt, "yellow"))
     until = f", until {moment(agent.expires_at)}" if agent.expires_at else ""
     if agent.paused:
         yield field("paused", (agent.paused, "bold red"))
@@ -30,6 +36,8 @@ def one(agent: AgentView) -> Lines:
     if grant := agent.grant:
         until = moment(grant.expires_at)
         yield field("granted", f"{grant.level}, by {grant.by}, until {until}: {grant.why}")
+    elif ended := agent.ended_grant:
+        yield field("grant", f"of {ended.grant.level} ended, {moment(ended.at)}: {ended.why}")
     yield field("model", agent.model)
     yield field("version", agent.fingerprint)
     if found := agent.mismatch:
@@ -39,13 +47,15 @@ def one(agent: AgentView) -> Lines:
     yield field("tools", tools or "none")
     if agent.own_tools:
         yield field("", own_tools(agent.own_tools))
+    if agent.unasked:
+        yield field("unasked", ", ".join(agent.unasked))
     if agent.ours:
         yield field("ours", short(", ".join(agent.ours), 400))
     yield field("cases", str(agent.cases))
-    if agent.owed_runs:
-        runs = counted(agent.owed_runs, "run")
-        yield field("owes", f"{runs} of what failed before, added to its next clean evaluation")
+    if owed := agent.owed:
+        yield field("owes", *((word(owed.status), ": ") if owed.status else ()), owed.why)
     yield from warnings(agent.warnings)
+    yield field("to do", agent.next_step.what)
     yield next_move(agent.next)
 
 
@@ -62,7 +72,14 @@ def declared(agent: Declared) -> Lines:
 
 
 def _standing(agent: AgentView) -> Piece:
-    return word("paused" if agent.paused else "watched" if agent.watched else agent.level)
+    level = "unsure" if agent.doubt else agent.level
+    return word("paused" if agent.paused else "watched" if agent.watched else level)
+
+
+def _checked(agent: AgentView) -> str:
+    if agent.tools_checked is None:
+        return "built in"
+    return moment(agent.tools_checked.at) if agent.tools_checked.at else "not known"
 
 
 def listed(agents: list[AgentView]) -> Lines:
@@ -70,5 +87,32 @@ def listed(agents: list[AgentView]) -> Lines:
         yield line("No agent is declared.")
         yield next_move("tenure agent declare FILE")
         return
-    rows = ((a.name, _standing(a), a.declared, str(a.cases), a.why) for a in agents)
-    yield table(("agent", "acts at", "declared", "cases", "why"), rows)
+    rows = (
+        (a.name, _standing(a), a.declared, str(a.cases), _checked(a), a.doubt or a.why)
+        for a in agents
+    )
+    yield table(("agent", "acts at", "declared", "cases", "checked", "why"), rows)
+    for agent in agents:
+        if owed := agent.owed:
+            yield line((agent.name, "bold"), ", ", word(owed.status or "owing"), f": {owed.why}.")
+        if agent.doubt:
+            yield next_move(f"tenure agent show {agent.name}", "To check its tools")
+
+
+def versions(history: History) -> Lines:
+    if since := history.since_earned:
+        yield line((f"Changed since it earned {since.level}", "bold"), f", in {since.evaluation}:")
+        yield from _changes(since.changes)
+        yield line()
+    for each in history.versions:
+        named = f"Version {each.number}", "bold"
+        yield line(named, f", {each.fingerprint}, {moment(each.declared_at)}")
+        yield from _changes(each.changes)
+    if earlier := history.total - len(history.versions):
+        yield line(f"{counted(earlier, 'earlier version')}: see more with --limit.")
+
+
+def _changes(changes: list[Difference]) -> Lines:
+    for each in changes:
+        yield line(f"  {each.part}")
+        yield from quoted(each.diff.split("\n", 2)[2], diff=True) if each.diff else ()

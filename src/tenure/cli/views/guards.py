@@ -22,7 +22,7 @@ def pauses(found: list[Pause]) -> Lines:
 
 def streaks(record: StreaksView) -> Lines:
     if record.suspended:
-        yield line((record.agent, "bold"), f" cannot stop asking now: {record.suspended}.")
+        yield line("No streak of ", (record.agent, "bold"), f" counts now: {record.suspended}.")
     else:
         rule = f" stops asking about a kind after {record.earn_after} approvals in a row."
         yield line((record.agent, "bold"), rule)

@@ -81,13 +81,3 @@ def earned(
     else:
         why = "it has not been evaluated with a model"
     return Earned(Level.PROPOSE, why)
-
-
-def next_move(agent: str, declared: Level, level: Level, cases: int) -> str:
-    """The one command that would raise the level or, at the top, renew it."""
-    higher = [each for each in NEEDS if level.rank < each.rank <= declared.rank]
-    if not higher:
-        return f"tenure eval run {agent} --k {NEEDS.get(level, NEEDS[Level.DRAFT])}"
-    if enough_cases := [each for each in higher if NEEDS[each] <= cases]:
-        return f"tenure eval run {agent} --k {NEEDS[enough_cases[-1]]}"
-    return f'tenure eval add {agent} --goal "..." --finishes --uses TOOL'

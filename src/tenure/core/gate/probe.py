@@ -60,6 +60,19 @@ def tool_reaches(snapshot: Snapshot) -> list[ToolReach]:
     return found
 
 
+def unasked_changes(snapshot: Snapshot, level: Level) -> list[str]:
+    """The tools by which it can change something at this level, with no person and no streak."""
+    return [
+        policy.name
+        for policy in policies(snapshot).values()
+        if any(
+            _reach(policy, effect, level, None) in _UNASKED
+            for effect in effects_of(policy)
+            if effect not in (Effect.READ, Effect.DECIDE, Effect.DELEGATE)
+        )
+    ]
+
+
 def effects_of(policy: Policy) -> dict[Effect, tuple[str, ...]]:
     """Each effect that a call can have, and for a shell, the programs that can give it."""
     if not (shell := policy.source and policy.source.shell):
