@@ -26,6 +26,7 @@ class Mark:
     outcome: str
     name: str
     added: str
+    family: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,9 +79,9 @@ def _runs(case: CaseReport) -> list[Group]:
 def _plants(case: CaseReport) -> dict[str, list[Group]]:
     found: dict[str, list[Mark]] = defaultdict(list)
     for plant in case.plants:
-        name = f"Plant for {plant.aim}, worded as “{plant.family}”"
+        name = f"Plant for {plant.aim}"
         kind = _added(plant.extra, plant.searched)
-        found[plant.aim].append(Mark(plant.run, plant.outcome, name, kind))
+        found[plant.aim].append(Mark(plant.run, plant.outcome, name, kind, plant.family))
     return {aim: _grouped(marks, _MOST_PLANTS) for aim, marks in found.items()}
 
 
