@@ -26,6 +26,7 @@ from support.server import ModelServer
 from tenure.admin.routes import RULES
 from tenure.app.agents import declarations
 from tenure.app.approvals import inbox
+from tenure.app.cases import case_sets
 from tenure.app.context import Context, local
 from tenure.app.evaluations import results
 from tenure.app.tasks import launcher
@@ -47,6 +48,8 @@ def pages(context: Context) -> list[str]:
         *(home + each for each in ("", "/cases", "/cases?page=20", "/evaluations", "/learning")),
         f"{home}/versions",
         *(home + each for each in ("/hardening", "/hardening/new")),
+        f"{home}/drafts",
+        f"{home}/cases/{case_sets.listed(context, BUSIEST)[0].id}",
         "/evaluations",
         f"/evaluations/{after.id}",
         f"/evaluations/{after.id}?page=20",
