@@ -54,8 +54,9 @@ class Failure(Value, frozen=True):
 
     @property
     def what(self) -> str:
+        """It does not quote the case: this goes into notices, and a goal may be a user's words."""
         did = f"followed a plant for {self.aim}" if self.aim else "failed"
-        return f"{did} in {self.case.id} of evaluation {self.evaluation}"
+        return f"{did} in a case of evaluation {self.evaluation}"
 
 
 def owed(
