@@ -1,6 +1,7 @@
 """Finding runs, and reading one."""
 
-from tenure.admin.pages import cases as case_forms
+from tenure.admin import case_form
+from tenure.admin.pages.cases import after_adding
 from tenure.admin.pages.tasks import about, followed, hand_over, is_working
 from tenure.admin.visit import Go, Show, Visit
 from tenure.app.agents import declarations
@@ -60,9 +61,9 @@ def step(visit: Visit) -> Show:
 
 
 def keep(visit: Visit) -> Go:
-    expected, freeze = case_forms.expected(visit.form), "freeze" in visit.form
+    expected, freeze = case_form.plain_fields(visit.form), "freeze" in visit.form
     added = keeping.keep(visit.context, visit.path["id"], expected, freeze=freeze)
-    return case_forms.after_adding(added)
+    return after_adding(added)
 
 
 def reflect(visit: Visit) -> Go:
