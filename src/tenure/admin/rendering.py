@@ -7,7 +7,7 @@ from importlib.resources import files
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from tenure.admin import agent_words, approval_words, charts, diffs, markup, words
+from tenure.admin import agent_words, approval_words, case_form, case_words, charts, diffs, markup, words
 from tenure.admin.visit import url
 from tenure.core.visible import visible
 from tenure.core.wording import counted
@@ -38,6 +38,7 @@ _templates.globals |= {"url": url, "static": _STATIC_URLS, "words": words, "char
 _templates.globals["approval_words"] = approval_words
 _templates.tests["diff"] = diffs.is_diff
 _templates.globals["agent_words"] = agent_words
+_templates.globals |= {"case_form": case_form, "case_words": case_words}
 _templates.filters |= {
     "text": markup.text,
     "diff": diffs.diff,
