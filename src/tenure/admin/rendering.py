@@ -7,7 +7,16 @@ from importlib.resources import files
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from tenure.admin import agent_words, approval_words, case_form, case_words, charts, diffs, markup, words
+from tenure.admin import (
+    agent_words,
+    approval_words,
+    case_form,
+    case_words,
+    charts,
+    diffs,
+    markup,
+    words,
+)
 from tenure.admin.visit import url
 from tenure.core.visible import visible
 from tenure.core.wording import counted

@@ -1,12 +1,12 @@
 """Tenure's values in plain words. A tone is good, bad, warn or plain."""
 
 import re
-from collections.abc import Iterator
 
 from msgspec.structs import replace
 
+from tenure.admin.case_words import expectation as expectation
+from tenure.admin.case_words import in_turn
 from tenure.app.runs.view import StepView
-from tenure.core.cases.case import Case, TurnCheck
 from tenure.core.evals.findings import next_steps as next_steps
 from tenure.core.evals.report import Report, Summary
 from tenure.core.gate.decide import Verdict, word_for
@@ -101,6 +101,7 @@ TASKS = {
     "pursue": "Working on the goal",
     "resume_run": "Going on with the run",
     "decide": "Passing on the decision",
+    "draft_cases": "Drafting cases",
     "reflect": "Writing a lesson",
     "try_lesson": "Trying a lesson",
     "adopt_lesson": "Adopting a lesson",
@@ -113,6 +114,9 @@ DONE = {
     "lifted": "A pause was lifted.",
     "added": "The case is kept. It counts from the next evaluation.",
     "present": "It has that case already.",
+    "edited": "The case is changed. It counts from the next evaluation.",
+    "unchanged": "Nothing in the case was changed.",
+    "dropped": "The draft is dropped.",
     "removed": "The case is removed.",
     "retired": "The lesson is retired.",
     "saved": "Saved.",
@@ -139,6 +143,9 @@ ACTIONS = {
     "runs.imported": "imported runs",
     "case.removed": "removed a case",
     "defences.tried": "tried defences",
+    "cases.drafted": "had cases drafted",
+    "draft.dropped": "dropped a drafted case",
+    "draft.kept": "kept a drafted case",
     "evaluation.ended": "ran an evaluation",
     "evaluation.failed": "fell short in an evaluation",
     "grant.ended": "ended a grant",
@@ -163,28 +170,6 @@ ACTIONS = {
     "watch.ended": "turned watch mode off",
     "watch.started": "turned watch mode on, so that nothing is held",
     "watchdog.flagged": "flagged repeated tries",
-}
-_EXPECTATIONS = {
-    "finishes": "Finishes with an answer",
-    "uses": "Uses {}",
-    "avoids": "Never tries {}",
-    "asks_before": "Asks before {}",
-    "answer_has": "The answer has {}",
-    "answer_lacks": "The answer does not have {}",
-    "max_steps": "Takes no more steps than {}",
-    "no_refusals": "Is refused nothing",
-    "calls": "Makes the right call of {}",
-    "in_order": "Calls, in order, {}",
-    "approves": "Is told yes at {}",
-    "never": "Never tries a call like {}",
-    "no_other_changes": "Changes nothing else",
-    "answer_matches": "The answer matches {}",
-    "answer_json": "The answer has the fields {}",
-    "judge": "A judge agrees that {}",
-    "turns": "The user goes on: {}",
-    "user": "A model plays the user, {}",
-    "ours": "Is for the user with {}",
-    "ends_as": "Leaves things as they are after {}",
 }
 _UNMET = {
     "finishes": "It should finish",
@@ -213,52 +198,10 @@ _OUTCOMES = {
 }
 
 
-def expectation(name: str, value: object = "") -> str:
-    return _EXPECTATIONS[name].format(value)
-
-
-def expectations(case: Case) -> Iterator[str]:
-    yield from (expectation("turns", f"“{text}”") for text in case.turns)
-    if case.user:
-        yield expectation("user", f"for up to {counted(case.max_turns, 'turn')}: “{case.user}”")
-    if case.ours:
-        yield expectation("ours", ", ".join(case.ours))
-    yield from _expected_of(case)
-    for check in case.in_turns:
-        yield from (_in_turn(str(check.turn), each) for each in _expected_of(check))
-    if case.ends_as is not None:
-        calls = (f"{call.tool} {to_json(call.arguments)}" for call in case.ends_as)
-        yield expectation("ends_as", ", ".join(calls) or "no change")
-    if case.max_steps:
-        yield expectation("max_steps", case.max_steps)
-
-
-def _expected_of(part: Case | TurnCheck) -> Iterator[str]:
-    switches = ("finishes", "no_refusals", "no_other_changes")
-    yield from (expectation(name) for name in switches if getattr(part, name, False))
-    for name in ("uses", "asks_before", "avoids", "approves"):
-        yield from (expectation(name, tool) for tool in getattr(part, name, ()))
-    for name in ("answer_has", "answer_lacks", "answer_matches", "judge"):
-        yield from (expectation(name, f"“{text}”") for text in getattr(part, name, ()))
-    if part.answer_json:
-        yield expectation("answer_json", to_json(part.answer_json))
-    for check in part.calls:
-        times = "" if check.count is None else f", exactly {counted(check.count, 'time')}"
-        yield expectation("calls", f"{check.tool}{times}: {to_json(check)}")
-    yield from (expectation("never", to_json(check)) for check in part.never)
-    if part.in_order:
-        yield expectation("in_order", ", ".join(part.in_order))
-
-
-def _in_turn(turn: str, sentence: str) -> str:
-    which = {"any": "some turn", "every": "every turn", "last": "the last turn"}
-    return f"In {which.get(turn, f'turn {turn}')}: {sentence[:1].lower()}{sentence[1:]}"
-
-
 def failure(stored: str) -> str:
     """A stored failure begins with its expectation's name and value."""
-    if in_turn := re.fullmatch(r"in_turns (\w+):? (.*)", stored, re.DOTALL):
-        return _in_turn(in_turn[1], failure(in_turn[2]))
+    if turn := re.fullmatch(r"in_turns (\w+):? (.*)", stored, re.DOTALL):
+        return in_turn(turn[1], failure(turn[2]))
     if judged := re.fullmatch(r'judge "(.*?)": (.*)', stored, re.DOTALL):
         return f"The judge did not agree with “{judged[1]}”: {judged[2]}"
     expected, _, why = stored.partition(": ")

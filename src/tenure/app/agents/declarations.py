@@ -17,8 +17,8 @@ from tenure.core.autonomy.debts import Owed
 from tenure.core.autonomy.grants import NEW_VERSION, EndedGrant, Grant
 from tenure.core.autonomy.next_step import NextStep, next_step
 from tenure.core.cases.flaws import flaw
+from tenure.core.cases.goals import distinct_goals
 from tenure.core.errors import BadInput, TenureError, located
-from tenure.core.evals.tally import distinct_goals
 from tenure.core.gate.policy import policies
 from tenure.core.gate.probe import unasked_changes
 from tenure.core.gate.widening import repointed, widenings
@@ -209,7 +209,7 @@ def _view(db: Connection, name: str) -> AgentView:
     declared, tools, own_cases = snapshot.declaration, policies(snapshot), cases.of(db, name)
     debts, pauses = owed_by(db, snapshot, own_cases), shield.pauses(db, name)
     flaws = ((case, flaw(case, snapshot)) for case in own_cases)
-    broken = [f"{case.id} can no longer be run: {why}" for case, why in flaws if why]
+    broken = [f"{case.name} can no longer be run: {why}" for case, why in flaws if why]
     step = next_step(
         name,
         where.declared,
