@@ -14,7 +14,7 @@ from tenure.core.evals.report import Summary
 from tenure.core.run.events import RunHeader
 from tenure.core.run.messages import NOTHING_USED, Usage
 from tenure.core.values import to_json
-from tenure.store import request_versions, tables
+from tenure.store import request_versions, runs, tables
 from tenure.store.rows import searchable
 
 _evaluations, _outcomes = tables.evaluations, tables.outcomes
@@ -153,6 +153,7 @@ def add_outcomes(db: Connection, evaluation: str, found: Sequence[RunOutcome]) -
     ]
     if rows:
         db.execute(_outcomes.insert(), rows)
+    runs.mark(db, standing.values())
     return any(not stored[key].fault for key in beaten)
 
 

@@ -1,12 +1,13 @@
 """Runs and their events."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from msgspec.json import Decoder, decode
-from sqlalchemy import Connection, Row, bindparam, select
+from sqlalchemy import Boolean, Connection, Row, bindparam, select
 
 from tenure.core.errors import BadInput, Overtaken
+from tenure.core.evals.outcomes import CleanRunOutcome, RunOutcome, by_run
 from tenure.core.run.events import Driver, Event, RunHeader, Status
 from tenure.core.run.run import Run
 from tenure.core.values import Value, to_json
@@ -25,6 +26,16 @@ _NEWER = (
     .order_by(_events.c.position)
 )
 _UPDATE = _runs.update().where(_runs.c.id == bindparam("run"), _runs.c.length == bindparam("had"))
+_MARK = (
+    _runs.update()
+    .where(
+        _runs.c.id == bindparam("run"), _runs.c.outcome.is_(None) | bindparam("own", type_=Boolean)
+    )
+    .values(
+        outcome=bindparam("word"),
+        went_wrong=_runs.c.went_wrong | bindparam("failed", type_=Boolean),
+    )
+)
 
 
 class Listed(Value, frozen=True):
@@ -38,6 +49,8 @@ class Listed(Value, frozen=True):
     cost: float | None
     went_wrong: bool
     watched: bool
+    outcome: str | None
+    """What its evaluation made of it: passed, failed or errored, or its plant's outcome."""
 
 
 LISTING = select(*(_runs.c[name] for name in Listed.__struct_fields__))
@@ -67,6 +80,16 @@ def append(db: Connection, run: Run, events: Sequence[Event]) -> None:
             f"another process has gone on with {run.id}", next=f"tenure runs show {run.id}"
         )
     db.execute(_ADD_EVENTS, _chunk(run, saved))
+
+
+def mark(db: Connection, outcomes: Iterable[RunOutcome]) -> None:
+    """Note on stored runs what their evaluation made of them, so that a search reads no outcome."""
+    rows = [
+        {"run": run, "word": o.word, "failed": o.failed, "own": isinstance(o, CleanRunOutcome)}
+        for run, o in by_run(outcomes).items()
+    ]
+    if rows:
+        db.execute(_MARK, rows)
 
 
 def load(db: Connection, run_id: str) -> Run:

@@ -117,6 +117,7 @@ runs = Table(
     Column("held_until", Double),
     Column("data", Text, nullable=False),
     Column("watched", Boolean, nullable=False, server_default=false()),
+    Column("outcome", Text),  # what its evaluation made of it
     # It has all that a search looks at, so that only the rows which match are read.
     Index("runs_by_time", "live", "started_at", "agent", "status", "went_wrong", "goal"),
     # It has all that an agent's weekly figures need, so that they read no rows.

@@ -145,7 +145,7 @@ def _read(text: str, planted: str | None, brief: bool, removed: tuple[str, ...] 
 
 
 def _status(run: Listed) -> Piece:
-    return word(f"{run.status}, watched" if run.watched else run.status)
+    return word(f"{run.status}, watched" if run.watched else run.outcome or run.status)
 
 
 def listed(runs: list[Listed]) -> Lines:
