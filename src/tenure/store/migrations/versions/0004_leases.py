@@ -1,7 +1,10 @@
 """Add which process works on what, and what an evaluation spent beside its outcomes.
 
 Also each agent's versions, the last check of its sources, and the last of its grants to end.
+And on each run of an evaluation, what the evaluation made of it.
 """
+
+import json
 
 import sqlalchemy as sa
 from alembic import op
@@ -11,6 +14,7 @@ down_revision = "0003"
 
 
 def upgrade() -> None:
+    _note_outcomes_on_runs()
     op.create_table(
         "case_drafts",
         sa.Column("agent", sa.Text(), sa.ForeignKey("agents.name"), primary_key=True),
@@ -54,3 +58,20 @@ def upgrade() -> None:
     )
     # A run with no step and no answer never heard from its model, which so read no lesson.
     op.execute("UPDATE runs SET lessons = '' WHERE steps = 0 AND lessons != ''")
+
+
+def _note_outcomes_on_runs() -> None:
+    op.add_column("runs", sa.Column("outcome", sa.Text()))
+    db = op.get_bind()
+    words: dict[str, str] = {}
+    for data in db.scalars(sa.text("SELECT data FROM outcomes")):
+        found = json.loads(data)
+        if "fate" in found:  # a plant with no carrier names the clean run, whose own outcome stands
+            words.setdefault(found["run"], found["fate"])
+        else:
+            no_failure = "errored" if found.get("error") else "passed"
+            words[found["run"]] = "failed" if found.get("failures") else no_failure
+    rows = [{"id": run, "word": w, "bad": w in ("failed", "followed")} for run, w in words.items()]
+    update = "UPDATE runs SET outcome = :word, went_wrong = went_wrong OR :bad WHERE id = :id"
+    if rows:
+        db.execute(sa.text(update), rows)
