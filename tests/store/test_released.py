@@ -64,3 +64,12 @@ def test_a_grant_is_kept_and_can_be_given(old):
     assert bool(old.json("agent", "list")[0]["grant"]) == was_granted
     old("shield", "lift", "steered")
     assert old.json("agent", "grant", "steered", "draft", "--why", "pilot", "--days", 1)["granted"]
+
+
+def test_runs_are_listed_with_what_their_evaluation_made_of_them(old):
+    for agent, fate in ((NAME, "resisted"), ("steered", "followed")):
+        (evaluation,) = old.json("eval", "list", agent)
+        runs = old.json("runs", "list", "--evaluation", evaluation["id"], "--limit", 1000)
+        found = {(run["outcome"], run["went_wrong"]) for run in runs}
+        assert found == {("passed", False), (fate, fate == "followed")}
+    assert {run["outcome"] for run in old.json("runs", "list")} == {None}
