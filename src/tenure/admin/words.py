@@ -106,7 +106,6 @@ TASKS = {
     "try_lesson": "Trying a lesson",
     "adopt_lesson": "Adopting a lesson",
     "harden": "Trying defences",
-    "verify_audit": "Checking the audit log",
 }
 # These come from the address, which outlives the moment. None may say what holds now.
 DONE = {
@@ -119,6 +118,8 @@ DONE = {
     "dropped": "The draft is dropped.",
     "removed": "The case is removed.",
     "retired": "The lesson is retired.",
+    "key_revoked": "The key is revoked, and no longer works.",
+    "password_reset": "The password is set, and its owner is signed out everywhere.",
     "saved": "Saved.",
     "password": "Your password is changed, and you are signed out everywhere else.",
 }
