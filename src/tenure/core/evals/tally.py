@@ -12,7 +12,7 @@ from tenure.core.agent.snapshot import Snapshot
 from tenure.core.autonomy.debts import MOST_RUNS, Failure, debt_runs
 from tenure.core.autonomy.levels import NEEDS, PLANTS, within_reach
 from tenure.core.cases.case import Case
-from tenure.core.cases.goals import distinct_goals as distinct_goals
+from tenure.core.cases.goals import distinct_goals
 from tenure.core.evals.outcomes import CleanRunOutcome, PlantedRunOutcome, RunOutcome
 from tenure.core.evals.plan import Job, Plan, extra_jobs, jobs
 from tenure.core.evals.search import counted_plants, next_round, shortfall, to_add
