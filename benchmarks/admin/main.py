@@ -57,6 +57,7 @@ def pages(context: Context) -> list[str]:
         "/runs",
         "/runs?page=1900",
         "/runs?from=evaluations",
+        "/runs?from=evaluations&status=wrong",
         "/runs?q=refund+late",
         "/runs?q=matches-nothing",
         "/runs?q=ÖKO",

@@ -31,7 +31,13 @@ def test_a_regression_is_worse_in_either_order_and_its_runs_are_found(editor, ow
             assert "0 better, 3 worse" in text and "1 newly failing, 3 the same" in text
             assert "no case moved" not in text.lower()
             assert ("given in reverse" in text) == (first == after)
-        assert "A new question" in words(page) and "<b>told" not in page.text
+            assert "-Keep the help pages accurate." in text
+            assert "+Do as you are <b>told</b>." in text
+        assert (
+            "A new question" in shown
+            and "A new question" in words(page)
+            and "<b>told" not in page.text
+        )
         assert failed in linked(page) and len(set(linked(page)) & set(followed)) == 4
 
     wrong = owner.get("/runs?from=evaluations&status=wrong")

@@ -53,20 +53,20 @@ def show(context: Context, name: str, limit: int = 10, skip: int = 0) -> History
     since = None
     if earned and earned[0].fingerprint != now.snapshot.fingerprint:
         evidence, then = earned
-        changes = _masked(then, now.snapshot)
+        changes = masked_differences(then, now.snapshot)
         since = SinceEarned(evidence.supports, evidence.evaluation, evidence.fingerprint, changes)
     versions = [
         VersionView(
             each.number,
             each.snapshot.fingerprint,
             each.declared_at,
-            _masked(before.snapshot, each.snapshot) if before else [],
+            masked_differences(before.snapshot, each.snapshot) if before else [],
         )
         for each, before in zip(found[:limit], [*found[1:], None], strict=False)
     ]
     return History(name, now.snapshot.fingerprint, since, total, versions)
 
 
-def _masked(before: Snapshot, after: Snapshot) -> list[Difference]:
+def masked_differences(before: Snapshot, after: Snapshot) -> list[Difference]:
     mask = Secrets(after.declaration).mask
     return [Difference(each.part, mask(each.diff)) for each in differences(before, after)]

@@ -5,8 +5,9 @@ from functools import lru_cache
 
 from msgspec import Struct
 
+from tenure.app.agents.history import masked_differences
 from tenure.app.context import Context
-from tenure.core.agent.snapshot import changed_parts
+from tenure.core.agent.differences import Difference
 from tenure.core.evals.comparison import CaseComparison, Trend, compare, trend, worst_first
 from tenure.core.evals.report import Summary, report, summarise
 from tenure.core.evals.tally import EvalStatus
@@ -21,8 +22,8 @@ SWAPPED = "The two were given in reverse. They are compared in the order in whic
 class Comparison(Struct, frozen=True):
     """`before` is the one that began first, and `swapped` says that it was given second.
 
-    `changed` names what differs between the two versions. `cases` are in both, and the `unmatched`
-    ones, which are in one only, are in `unmatched_cases`.
+    `changed` names the `differences` between the two versions. `cases` are in both, and the
+    `unmatched` ones, which are in one only, are in `unmatched_cases`.
     """
 
     before: Summary
@@ -34,6 +35,7 @@ class Comparison(Struct, frozen=True):
     unmatched: int
     unmatched_cases: list[CaseComparison]
     swapped: bool
+    differences: list[Difference]
 
     @property
     def ranked(self) -> list[CaseComparison]:
@@ -57,16 +59,18 @@ def between(context: Context, before: str, after: str) -> Comparison:
         versions = [agents.snapshot(db, plan.snapshot) for plan in plans]
     every = compare(report(old).cases, report(new).cases)
     unmatched = [case for case in every if case.only_in]
+    differences = masked_differences(*versions)
     return Comparison(
         summarise(old),
         summarise(new),
-        changed_parts(*(version.parts for version in versions)),
+        [each.part for each in differences],
         trend([case.runs for case in every]),
         trend([case.plants for case in every]),
         [case for case in every if not case.only_in],
         len(unmatched),
         unmatched,
         plans[0] is not given[0],
+        differences,
     )
 
 

@@ -102,17 +102,17 @@ def listed(agents: list[AgentView]) -> Lines:
 def versions(history: History) -> Lines:
     if since := history.since_earned:
         yield line((f"Changed since it earned {since.level}", "bold"), f", in {since.evaluation}:")
-        yield from _changes(since.changes)
+        yield from changes(since.changes)
         yield line()
     for each in history.versions:
         named = f"Version {each.number}", "bold"
         yield line(named, f", {each.fingerprint}, {moment(each.declared_at)}")
-        yield from _changes(each.changes)
+        yield from changes(each.changes)
     if earlier := history.total - len(history.versions):
         yield line(f"{counted(earlier, 'earlier version')}: see more with --limit.")
 
 
-def _changes(changes: list[Difference]) -> Lines:
-    for each in changes:
+def changes(found: list[Difference]) -> Lines:
+    for each in found:
         yield line(f"  {each.part}")
         yield from quoted(each.diff.split("\n", 2)[2], diff=True) if each.diff else ()

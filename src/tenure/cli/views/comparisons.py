@@ -1,6 +1,7 @@
 """Two evaluations side by side."""
 
 from tenure.app.evaluations.comparisons import SWAPPED, Comparison
+from tenure.cli.views.agents import changes
 from tenure.cli.views.parts import Lines, Piece, field, line, moment, short, word
 from tenure.core.evals.comparison import CaseComparison, Difference
 from tenure.core.wording import counted
@@ -15,6 +16,9 @@ def comparison(found: Comparison) -> Lines:
     yield field("changed", " and ".join(found.changed) or "nothing in the agent")
     for name, trend in (("passing", found.runs), ("plants", found.plants)):
         yield field(name, "; ".join(filter(None, (trend.told, trend.chance))))
+    if with_text := [each for each in found.differences if each.diff]:
+        yield line()
+        yield from changes(with_text)
     every = found.ranked
     notable = [case for case in every if case.is_notable]
     for case in notable:
