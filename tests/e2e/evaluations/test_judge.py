@@ -71,7 +71,7 @@ def test_a_sentence_that_is_not_met_fails_with_its_reason_whatever_else_had_no_r
     assert f"not met: {TRUE}" in shown and "No <b>" in shown and f"no ruling: {POLITE}" in shown
     with Admin() as admin:
         page = admin.owner().get(f"/runs/{run['id']}").text
-    assert "The judge: not met" in page and "No &lt;b&gt;" in page and "Of that, the judge" in page
+    assert ">Not met<" in page and "No &lt;b&gt;" in page and "Of that, the judge" in page
 
 
 def test_no_ruling_is_a_fault_and_a_resume_judges_the_same_run(project, judge):

@@ -63,7 +63,7 @@ def test_everything_passes_unchanged_and_is_marked_for_good(project, provider, s
     assert {"watch.started", "watch.ended"} <= set(project.audited())
     page = words(owner.get(f"/runs/{run['id']}"))
     assert "only watched" in page and "Would have asked a person" in page
-    assert "holds nothing" not in page and "only watched" in words(owner.get("/runs"))
+    assert "holds nothing" not in page and "Only watched" in words(owner.get("/runs"))
     assert "watched" in project("runs", "list").out
     assert "nothing was held" in project("runs", "show", run["id"]).out
 
