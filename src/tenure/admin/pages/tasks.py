@@ -3,7 +3,7 @@
 from tenure.admin.visit import Go, Show, Visit, url
 from tenure.app.tasks import launcher
 from tenure.core.errors import BadInput
-from tenure.store.tasks import AgentWork, DraftCases, EvaluationWork, LessonWork, Task, Work
+from tenure.store.tasks import AgentWork, DraftCases, EvaluationWork, Harden, LessonWork, Task, Work
 
 
 def hand_over(visit: Visit, work: Work) -> Go:
@@ -49,6 +49,8 @@ def _place(task: Task) -> str | None:
         return f"/agents/{task.agent}/drafts"
     if isinstance(task.work, AgentWork):
         return f"/agents/{task.agent}"
+    if isinstance(task.work, Harden):
+        return f"/agents/{task.agent}/hardening"
     if isinstance(task.work, LessonWork):
         return f"/agents/{task.agent}/learning"
     if task.subject is None:
