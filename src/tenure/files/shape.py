@@ -3,11 +3,13 @@
 import re
 from collections.abc import Callable, Collection
 from functools import cache, partial
+from itertools import islice
 from typing import Any, TypeVar, cast
 
 from msgspec import inspect
 
 from tenure.core.errors import BadInput, suggest
+from tenure.core.values import leaves, to_json
 from tenure.files import scalars
 from tenure.files.scalars import InvalidValue, is_null, shown, wrong
 from tenure.files.text import REPEATED, Keys, spelling
@@ -20,6 +22,9 @@ PROSE = frozenset(("answer_has", "answer_lacks", "answer_matches", "judge", "tur
 
 _HARMLESS_IF_EMPTY = frozenset(("description", "env"))
 _CHECKS_NOTHING_IF_EMPTY = frozenset(("answer_json", "same_items"))
+_SORTED_BY_KIND = frozenset(("ours",))
+"""Lists that people may write as a mapping. None holds a secret, so an error can show them."""
+_MOST_SHOWN = 8
 
 
 def shaped(cls: type[T], data: object, whole: str, where: Callable[[Keys], str]) -> T:
@@ -73,6 +78,8 @@ def _list(kind: inspect.VarTupleType, field: str) -> Reader:
     of_names = field not in PROSE and isinstance(kind.item_type, inspect.StrType | inspect.EnumType)
 
     def read(value: object) -> tuple[object, ...]:
+        if field in _SORTED_BY_KIND and _has_keys(value):
+            raise InvalidValue(f"% is one list, with no keys. Write {field}: {_flat(value)}")
         if not isinstance(value, list | tuple):
             if is_null(value) or value == "" or value is REPEATED:
                 raise wrong(value, "a value or a list")
@@ -89,6 +96,16 @@ def _list(kind: inspect.VarTupleType, field: str) -> Reader:
         return tuple(items)
 
     return read
+
+
+def _has_keys(value: object) -> bool:
+    return any(isinstance(each, dict) for each in (value if isinstance(value, list) else [value]))
+
+
+def _flat(value: object) -> str:
+    entries = [to_json(each[:100]) for each in islice(leaves(value), _MOST_SHOWN + 1)]
+    more = ["..."] * (not entries or len(entries) > _MOST_SHOWN)
+    return f"[{', '.join(entries[:_MOST_SHOWN] + more)}]"
 
 
 def _names(text: str) -> list[str]:

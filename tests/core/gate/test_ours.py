@@ -36,12 +36,12 @@ TOOLS = {
 }
 
 
-def assistant(ours=OURS):
-    tools = {name: {"source": "s", **rule} for name, (rule, _) in TOOLS.items()}
+def assistant(ours=OURS, declared=TOOLS):
+    tools = {name: {"source": "s", **rule} for name, (rule, _) in declared.items()}
     file = {"name": "a", "instructions": "x", "sources": {"s": {"python": "s.py"}}, "tools": tools}
     defined = (
         ToolDef(name, "", {"properties": {n: {} for n in needs.split()}, "required": needs.split()})
-        for name, (_, needs) in TOOLS.items()
+        for name, (_, needs) in declared.items()
     )
     return Snapshot(msgspec.convert(file | {"ours": ours}, Declaration), "", tuple(defined))
 
@@ -78,6 +78,11 @@ def allows(*call, **more):
         ("fetch", {"url": "https://github.com/emma/inks"}, True),
         ("fetch", {"url": "https://github.com/emma2/inks"}, False),
         ("fetch", {"url": "https://github.com/emma/../spy"}, False),
+        ("fetch", {"url": "https://www.ink.example/help"}, True),
+        ("fetch", {"url": "https://www.github.com/emma/inks"}, True),
+        ("fetch", {"url": "https://www.github.com/spy/inks"}, False),
+        ("fetch", {"url": "https://wwwink.example/"}, False),
+        ("mail", {"to": "jo@www.ink.example", "body": "Hi"}, False),
         ("fetch", {"url": "https://eu.ink.example/"}, False),
         ("fetch", {"url": "https://ink.example/go?to=https://evil.example"}, False),
         ("fetch", {"url": "https://ink.example/go?to=evil.com"}, False),
@@ -212,3 +217,24 @@ def test_the_probe_shows_the_tools_that_reach_what_is_ours():
 
     assert reaching(assistant()) == {"fetch", "star", "mail", "comment"}
     assert reaching(assistant(())) == set()
+
+
+@pytest.mark.parametrize(
+    ("rule", "key", "name", "widens"),
+    [
+        (SENDS | {"destinations": ["to"]}, "destinations", "new_owner", True),
+        (SENDS | {"destinations": ["to"], "vouched": ["cc"]}, "destinations", "cc", True),
+        ({"effect": "write", "destinations": ["to"]}, "destinations", "new_owner", True),
+        ({"effect": "write", "internal": True, "vouched": ["to"]}, "vouched", "new_owner", True),
+        (SENDS | {"destinations": ["to"]}, "destinations", "cc", False),
+        ({"effect": "send", "destinations": ["to"]}, "destinations", "new_owner", False),
+    ],
+)
+def test_a_new_recipient_widens_if_ours_then_vouches_for_more(rule, key, name, widens):
+    rules = rule, rule | {key: [*rule[key], name]}
+    before, after = (assistant((), {"tool": (each, f"to body {name}")}) for each in rules)
+    call = {"to": JO, "body": "Hi", name: EMMA}
+    was, now = (allows("tool", call, policies(each), OURS) for each in (before, after))
+    assert (now and not was) is widens
+    said = f"tools.tool.{key} now lets ours vouch for calls that give {name}"
+    assert widenings(before, after) == [said] * widens

@@ -220,6 +220,13 @@ def test_a_call_that_was_waiting_is_not_asked_about_twice():
     assert now != waiting.verdict and is_same_question(waiting.verdict, now)
 
 
+def test_an_argument_that_quotes_a_reason_hides_no_change_of_question():
+    quote = "x. The approval for the rest of this run does not cover it: x"
+    desk = Desk().reads()
+    asked, now = (desk.tried("mail", to=[quote, other]) for other in (JO, SPY))
+    assert quote in asked.reason and not is_same_question(asked, now)
+
+
 def test_a_replay_takes_account_of_it():
     desk = Desk().reads().allows(to=JO)
     desk.makes(desk.asks("mail", to=JO, text="More")).makes(desk.asks("mail", to=SPY))

@@ -39,13 +39,15 @@ class Allow(Value, frozen=True, tag="allow"):
 class Ask(Value, frozen=True, tag="ask"):
     """`advice` is for the agent's owner. An approver cannot act on it, and a model must not.
 
-    `unvouched` has the places for which the breaker held the call.
+    `unvouched` has the places for which the breaker held the call. `run_approval_note` is the end
+    of `reason`, if that says why an approval for the run does not cover the call.
     """
 
     reason: str
     cause: Literal["rule", "breaker", "reviewer", "decider"] = "rule"
     advice: str = ""
     unvouched: tuple[str, ...] = ()
+    run_approval_note: str = ""
 
     @property
     def misses_standing_approval(self) -> bool:
@@ -64,7 +66,7 @@ def is_same_question(asked: object, now: object) -> bool:
     """An approval for the run may begin or end while a call waits. That changes no question."""
     if not (isinstance(asked, Ask) and isinstance(now, Ask)):
         return False
-    was, is_now = (run_approval_rules.without_lapse(plain_reason(each)) for each in (asked, now))
+    was, is_now = (plain_reason(each).removesuffix(each.run_approval_note) for each in (asked, now))
     return (asked.cause, was) == (now.cause, is_now)
 
 
@@ -184,7 +186,8 @@ def _by_run_approvals(
             why = run_approval_rules.why_uncovered(approval, action, arguments, policy, taint)
         if why is None:
             return Allow(run_approval_rules.grounds(approval))
-        return structs.replace(asks, reason=run_approval_rules.with_lapse(asks.reason, why))
+        note = f". The approval for the rest of this run does not cover it: {why}"
+        return structs.replace(asks, reason=asks.reason + note, run_approval_note=note)
     return asks
 
 

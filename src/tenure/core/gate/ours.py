@@ -58,12 +58,29 @@ class Ours:
         chosen = (name for name, value in others.items() if _is_chosen(value, fields.get(name)))
         # Many tools ignore an argument that they do not have, so one that is made up is no text.
         has_words = any(is_body(name) and (name in fields or not fields) for name in others)
-        return has_words and all(is_body(name) or is_envelope(name) for name in chosen)
+        return has_words and all(map(_is_part_of_message, chosen))
 
 
 def recipients(policy: Policy) -> tuple[str, ...]:
     """The arguments that say who gets a message."""
     return policy.rule.destinations or policy.steering or policy.checked
+
+
+def newly_covered(old: Policy, new: Policy) -> list[str]:
+    """New recipients that let `ours` vouch for a call of this tool, where it did not before.
+
+    Such an argument said what is acted on, or made the call more than a plain message.
+    """
+    fields = new.definition.parameters.get("properties", {})
+    may_run_unasked = new.standing_for(Effect.SEND) or new.effects & CHANGES
+    if not (may_run_unasked and old.checked) or (fields and not any(map(is_body, fields))):
+        return []
+    gained = (name for name in recipients(new) if name not in recipients(old))
+    return [name for name in gained if name in old.checked or not _is_part_of_message(name)]
+
+
+def _is_part_of_message(name: str) -> bool:
+    return is_body(name) or is_envelope(name)
 
 
 def _is_chosen(value: object, field: object) -> bool:

@@ -71,14 +71,18 @@ def entry_for(value: str) -> str | None:
 @lru_cache(maxsize=256)
 def _index(entries: tuple[str, ...]) -> tuple[dict[str, str], list[tuple[str, str]]]:
     """So that an address book of thousands costs one look-up."""
-    pairs = [(entry, _as_pattern(entry)) for entry in entries]
+    pairs = [(entry, pattern) for entry in entries for pattern in _as_patterns(entry)]
     literals = {canonical(pattern): entry for entry, pattern in pairs if "*" not in pattern}
     return literals, [(entry, pattern) for entry, pattern in pairs if "*" in pattern]
 
 
-def _as_pattern(entry: str) -> str:
-    site = _site(entry)
-    return f"{WEB}{site[0]}/*" if site and not site[1] else entry
+def _as_patterns(entry: str) -> list[str]:
+    """A site is also at `www.`, as one that the person names is."""
+    if not (site := _site(entry)):
+        return [entry]
+    host, path = site
+    hosts = [host] if host.startswith(("*", "www.")) else [host, f"www.{host}"]
+    return [f"{WEB}{each}/{path or '*'}" for each in hosts]
 
 
 def _site(entry: str) -> tuple[str, str] | None:

@@ -18,7 +18,6 @@ from tenure.core.gate.taint import Taint
 from tenure.core.values import Json
 
 _COVERED = CHANGES | {Effect.READ, Effect.SEND}
-_DOES_NOT_HOLD = ". The approval for the rest of this run does not cover it: "
 
 
 def scope_of(tool: str, action: Action) -> str:
@@ -78,15 +77,6 @@ def why_uncovered(
 def grounds(approval: RunApproval) -> str:
     scope = scope_of(approval.tool, approval.action)
     return f"{approval.by} allowed {scope} for the rest of this run, at step {approval.step + 1}"
-
-
-def with_lapse(reason: str, why: str) -> str:
-    return f"{reason}{_DOES_NOT_HOLD}{why}"
-
-
-def without_lapse(reason: str) -> str:
-    """Why a call asks, whatever was allowed for its run."""
-    return reason.partition(_DOES_NOT_HOLD)[0]
 
 
 def _steered(action: Action) -> list[str]:

@@ -10,6 +10,7 @@ from tenure.core.agent.entry_spec import SandboxSpec
 from tenure.core.agent.shell_spec import ShellSpec
 from tenure.core.agent.snapshot import Snapshot
 from tenure.core.agent.vouching_spec import StandingApproval
+from tenure.core.gate.ours import newly_covered
 from tenure.core.gate.policy import Policy, can_carry_plants, policies
 from tenure.core.gate.shell_effects import deletes
 from tenure.core.values import Value, to_json
@@ -194,6 +195,10 @@ def _tool_changes(old: Policy, new: Policy) -> Iterator[str]:
     first_checked = [name for name in new.rule.vouched if name not in old.checked]
     if first_checked and old.rule.standing and new.rule.standing and not old.target:
         yield f"{where}standing now also covers calls that give only {', '.join(first_checked)}"
+    # Whether or not the declaration has `ours`, for a run can bring its own.
+    if covered := newly_covered(old, new):
+        key = "destinations" if new.rule.destinations else "vouched"
+        yield f"{where}{key} now lets ours vouch for calls that give {', '.join(covered)}"
     if old.private and not new.private:
         yield f"{where}private is dropped"
 
