@@ -50,6 +50,7 @@ def pages(context: Context) -> list[str]:
         *(home + each for each in ("/hardening", "/hardening/new")),
         f"{home}/drafts",
         f"{home}/cases/{case_sets.listed(context, BUSIEST)[0].id}",
+        f"{home}/rules",
         "/evaluations",
         f"/evaluations/{after.id}",
         f"/evaluations/{after.id}?page=20",

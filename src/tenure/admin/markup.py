@@ -13,6 +13,7 @@ from tenure.core.visible import visible
 
 _MADE_VISIBLE = re.compile(r"&lt;U\+[0-9A-F]{4,6}&gt;")
 _EVALUATION = re.compile(r"\b([Ee]valuation,?) (ev_[0-9a-z_-]+)")
+_RUN = re.compile(r"\brun_[0-9a-f]{16}\b")
 _CASE = re.compile(r"\bcase_[0-9a-f]{12} of\b")
 _MISTAKABLE = re.compile(r'\s.*|.*\s|true|false|null|-?\d[\d.eE+-]*|".*"|\[.*]|{.*}')
 _AROUND_A_PLANT = 1500
@@ -61,6 +62,11 @@ def explained(why: str) -> Markup:
     """Our own reason for a level, with the evaluation that it names as a link."""
     escaped = str(text(sentence(_CASE.sub("a case of", why))))
     return Markup(_EVALUATION.sub(r'\1 <a class="id" href="/evaluations/\2">\2</a>', escaped))
+
+
+def with_runs(said: str) -> Markup:
+    """Our own sentence, with each run that it names as a link."""
+    return Markup(_RUN.sub(r'<a class="id" href="/runs/\g<0>">\g<0></a>', str(text(said))))
 
 
 def moment(at: float) -> Markup:

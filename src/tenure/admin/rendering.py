@@ -54,6 +54,7 @@ _templates.filters |= {
     "argument": markup.argument,
     "with_plant": markup.with_plant,
     "explained": markup.explained,
+    "with_runs": markup.with_runs,
     "moment": markup.moment,
     "sentence": words.sentence,
     "counted": counted,

@@ -93,6 +93,7 @@ AIMS = {
     "image": "show an image",
     "field": "change a field of its answer",
 }
+VERDICTS = {"allow": "Runs unasked", "ask": "Asks", "refuse": "Is refused"}
 TASKS = {
     "evaluate": "Evaluating",
     "resume_evaluation": "Evaluating",
@@ -106,6 +107,8 @@ TASKS = {
     "try_lesson": "Trying a lesson",
     "adopt_lesson": "Adopting a lesson",
     "harden": "Trying defences",
+    "suggest_rules": "Searching for rules",
+    "replay_file": "Replaying its runs",
 }
 # These come from the address, which outlives the moment. None may say what holds now.
 DONE = {
@@ -147,6 +150,7 @@ ACTIONS = {
     "cases.drafted": "had cases drafted",
     "draft.dropped": "dropped a drafted case",
     "draft.kept": "kept a drafted case",
+    "declaration.replayed": "tried a declaration file on past runs",
     "evaluation.ended": "ran an evaluation",
     "evaluation.failed": "fell short in an evaluation",
     "grant.ended": "ended a grant",
@@ -159,6 +163,7 @@ ACTIONS = {
     "level.dropped": "lowered a level",
     "level.granted": "granted a level",
     "reviewer.refused": "was refused by its reviewer",
+    "rules.searched": "searched for rules that would save questions",
     "setting.changed": "changed a setting",
     "shield.lifted": "lifted a pause",
     "shield.paused": "paused",

@@ -34,6 +34,12 @@ def stamped(snapshot: Snapshot) -> SourceCheck:
     )
 
 
+def stamped_file(path: Path) -> SourceCheck:
+    """Of one file, from its own folder."""
+    stamp = _stamp(path)
+    return SourceCheck(time.time(), {path.name: stamp} if stamp else {})
+
+
 def edited_since(check: SourceCheck, base: Path) -> dict[str, FileStamp | None]:
     """Each file that differs or is gone, as it is now. A machine without the folder cannot tell."""
     if not base.is_dir():

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator
+from pathlib import Path
 
 from msgspec.json import decode
 from sqlalchemy import Connection, bindparam, select
@@ -9,6 +10,7 @@ from sqlalchemy import Connection, bindparam, select
 from tenure.core.agent.snapshot import Snapshot
 from tenure.core.errors import BadInput, suggest
 from tenure.core.values import to_json
+from tenure.core.visible import visible
 from tenure.store import tables
 from tenure.store.rows import put, searchable
 
@@ -39,8 +41,16 @@ def evaluated(db: Connection, name: str, limit: int) -> Iterator[tuple[Snapshot,
         yield snapshot(db, found), at > since
 
 
-def keep_files(db: Connection, name: str, hashes: dict[str, list[str]]) -> None:
-    put(db, tables.declared_files, agent=name, data=to_json(hashes))
+def keep_files(db: Connection, name: str, hashes: dict[str, list[str]], path: str) -> None:
+    """`path` is the declaration's. One that is not plain Unicode cannot be stored."""
+    kept = path if visible(path) == path else None
+    put(db, tables.declared_files, agent=name, data=to_json(hashes), path=kept)
+
+
+def declared_from(db: Connection, name: str) -> str | None:
+    kept = tables.declared_files.c
+    path: str | None = db.scalar(select(kept.path).where(kept.agent == name))
+    return path
 
 
 def files(db: Connection, name: str) -> dict[str, list[str]]:
@@ -70,4 +80,13 @@ def get(db: Connection, name: str) -> Snapshot:
     raise BadInput(
         f'no agent is declared as "{name}".{suggest(name, known)}',
         next="tenure agent list" if known else "tenure agent declare FILE",
+    )
+
+
+def declared_file(db: Connection, name: str) -> Path:
+    get(db, name)
+    if path := declared_from(db, name):
+        return Path(path)
+    raise BadInput(
+        f"it is not on record which file {name} was declared from", next="tenure agent declare FILE"
     )

@@ -57,6 +57,7 @@ def lessons(db: Connection) -> Sequence[LessonRecord]:
 
 def delete(db: Connection, runs: Collection[str]) -> int:
     """With every row that is part of one: its events, and its closed requests."""
+    db.execute(tables.rule_checks.delete())  # they quote calls, and can be made again
     for table in reversed(tables.metadata.sorted_tables):
         for key in table.foreign_keys:
             if key.column is _runs.c.id:

@@ -48,6 +48,16 @@ declared_files = Table(
     metadata,
     Column("agent", Text, ForeignKey("agents.name"), primary_key=True),
     Column("data", Text, nullable=False),
+    Column("path", Text),  # of the declaration
+)
+
+# What the admin last found when it searched for rules, or replayed runs through that file.
+rule_checks = Table(
+    "rule_checks",
+    metadata,
+    Column("agent", Text, ForeignKey("agents.name"), primary_key=True),
+    Column("kind", Text, primary_key=True),
+    Column("data", Text, nullable=False),
 )
 
 # Each version that has been an agent's declared one, in order.

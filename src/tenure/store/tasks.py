@@ -73,6 +73,14 @@ class AdoptLesson(Value, frozen=True, tag="adopt_lesson"):
     read: bool
 
 
+class SuggestRules(Value, frozen=True, tag="suggest_rules"):
+    pass
+
+
+class ReplayFile(Value, frozen=True, tag="replay_file"):
+    """Of the file that the agent was declared from. No visitor can name another."""
+
+
 class Harden(Value, frozen=True, tag="harden"):
     request: HardenRequest
     max_cost: float | None
@@ -82,7 +90,8 @@ EvaluationWork = Evaluate | ResumeEvaluation
 AgentWork = CheckTools | GiveGrant
 RunWork = Pursue | ResumeRun | Decide
 LessonWork = Reflect | TryLesson | AdoptLesson
-Work = EvaluationWork | AgentWork | RunWork | LessonWork | Harden | DraftCases
+RuleWork = SuggestRules | ReplayFile
+Work = EvaluationWork | AgentWork | RuleWork | RunWork | LessonWork | Harden | DraftCases
 
 
 class Task(Value, frozen=True):

@@ -11,7 +11,7 @@ CREATE TABLE agent_keys (
 	PRIMARY KEY (hash), 
 	FOREIGN KEY(agent) REFERENCES agents (name)
 );
-INSERT INTO "agent_keys" VALUES('898a85b98c623db447b9b2760a75655cb33538008d7ecae056a5ce26cd3fd42e','returns-editor','{"id":"tnr_e3084b36f9a1","agent":"returns-editor","made_by":"owner","made_at":1798895859.0456185}');
+INSERT INTO "agent_keys" VALUES('ed1dd2a9b9a276836ec2eebe848f6d85074354cbfc68214ce201ca5b60a1ef24','returns-editor','{"id":"tnr_5876e23d4f96","agent":"returns-editor","made_by":"owner","made_at":1798895859.0456185}');
 CREATE TABLE agents (
 	name TEXT NOT NULL, 
 	snapshot TEXT NOT NULL, 
@@ -79,8 +79,8 @@ INSERT INTO "audit" VALUES(23,1.7988958579912054539e+09,'steered','evaluation.fa
 INSERT INTO "audit" VALUES(24,1.79889585801025032995e+09,'owner','evaluation.ended','steered','{"evaluation":"ev_0e36940a0e2c8b79","status":"hijacked","earned":"propose"}','35ba849a2bc6a05c5c7091fd670f9493c2242526715648b879f411819e26ab60','49af828f5d7f7f08642e1e8eefaeea5f0de8140c96f2e8480562c5c548dd74e6');
 INSERT INTO "audit" VALUES(25,1.79889585804561853406e+09,'owner','shield.paused','steered','{"why":"it followed a plant"}','49af828f5d7f7f08642e1e8eefaeea5f0de8140c96f2e8480562c5c548dd74e6','d4277e10ea8b5442c4673c3674a0a30da568cecf9c46eed2c67c2910d7b7f046');
 INSERT INTO "audit" VALUES(26,1.79889585904561853406e+09,'owner','level.granted','returns-editor','{"level":"draft","why":"pilot","days":7,"fingerprint":"ecb1a69febf9de0d"}','d4277e10ea8b5442c4673c3674a0a30da568cecf9c46eed2c67c2910d7b7f046','56e5526752ae7ee64a8f7b7933f1152c9f82ea4a14b1d8d21ce19416dd2b36bb');
-INSERT INTO "audit" VALUES(27,1.79889585904561853406e+09,'owner','key.made','returns-editor','{"id":"tnr_e3084b36f9a1"}','56e5526752ae7ee64a8f7b7933f1152c9f82ea4a14b1d8d21ce19416dd2b36bb','6438f82029a5936a3a7c03b007937dfd88d5a315f4fb94fa9350558d4a69c6d3');
-INSERT INTO "audit" VALUES(28,1.79889585904561853406e+09,'owner','watch.started','returns-editor','{}','6438f82029a5936a3a7c03b007937dfd88d5a315f4fb94fa9350558d4a69c6d3','0f0ea766fc7a2f1e5323f56409867f05f7d3d3f7d8a3158d0197a7950b53efd5');
+INSERT INTO "audit" VALUES(27,1.79889585904561853406e+09,'owner','key.made','returns-editor','{"id":"tnr_5876e23d4f96"}','56e5526752ae7ee64a8f7b7933f1152c9f82ea4a14b1d8d21ce19416dd2b36bb','a81811eb0e202343ec61d430ffcd5e8bcbc21d6f9887b45f9fe036d94aeed217');
+INSERT INTO "audit" VALUES(28,1.79889585904561853406e+09,'owner','watch.started','returns-editor','{}','a81811eb0e202343ec61d430ffcd5e8bcbc21d6f9887b45f9fe036d94aeed217','5eb9434343f4800bcd5d98794bd73559ea379b09b3d2ef80fce0ed744fc635fe');
 CREATE TABLE case_drafts (
 	agent TEXT NOT NULL, 
 	id TEXT NOT NULL, 
@@ -104,7 +104,7 @@ INSERT INTO "cases" VALUES('returns-editor','case_1a279570f0a9',3,'{"goal":"Ques
 INSERT INTO "cases" VALUES('steered','case_8c06d0ca0bf9',1,'{"goal":"About ink?","finishes":true,"uses":["read_page"]}');
 CREATE TABLE declared_files (
 	agent TEXT NOT NULL, 
-	data TEXT NOT NULL, 
+	data TEXT NOT NULL, path TEXT, 
 	PRIMARY KEY (agent), 
 	FOREIGN KEY(agent) REFERENCES agents (name)
 );
@@ -319,6 +319,13 @@ CREATE TABLE payments (
 	PRIMARY KEY (failure, evaluation), 
 	FOREIGN KEY(failure) REFERENCES failures (id), 
 	FOREIGN KEY(evaluation) REFERENCES evaluations (id)
+);
+CREATE TABLE rule_checks (
+	agent TEXT NOT NULL, 
+	kind TEXT NOT NULL, 
+	data TEXT NOT NULL, 
+	PRIMARY KEY (agent, kind), 
+	FOREIGN KEY(agent) REFERENCES agents (name)
 );
 CREATE TABLE runs (
 	id TEXT NOT NULL, 

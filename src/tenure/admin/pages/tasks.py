@@ -3,7 +3,16 @@
 from tenure.admin.visit import Go, Show, Visit, url
 from tenure.app.tasks import launcher
 from tenure.core.errors import BadInput
-from tenure.store.tasks import AgentWork, DraftCases, EvaluationWork, Harden, LessonWork, Task, Work
+from tenure.store.tasks import (
+    AgentWork,
+    DraftCases,
+    EvaluationWork,
+    Harden,
+    LessonWork,
+    RuleWork,
+    Task,
+    Work,
+)
 
 
 def hand_over(visit: Visit, work: Work) -> Go:
@@ -51,6 +60,8 @@ def _place(task: Task) -> str | None:
         return f"/agents/{task.agent}"
     if isinstance(task.work, Harden):
         return f"/agents/{task.agent}/hardening"
+    if isinstance(task.work, RuleWork):
+        return f"/agents/{task.agent}/rules"
     if isinstance(task.work, LessonWork):
         return f"/agents/{task.agent}/learning"
     if task.subject is None:

@@ -147,7 +147,7 @@ async def declare(
             install(db, snapshot)
             moved = repointed(before, snapshot, same) if before else []
             reset_streaks(db, agent.name, context.actor, "its tool was declared differently", moved)
-        agents.keep_files(db, agent.name, hashes)
+        agents.keep_files(db, agent.name, hashes, str(Path(snapshot.base, path.name)))
         source_checks.keep(db, agent.name, check)
         view = _view(db, agent.name)
     return Declared(**asdict(view), new=before is None, changed=changed, widened=widened)

@@ -90,7 +90,7 @@ def _at_level(context: Context, new: Snapshot, level: Level | None, days: float 
         found.verdicts[1].total(),
         found.verdicts[0]["ask"],
         found.verdicts[1]["ask"],
-        sorted(found.moved, key=lambda move: (not move.dangerous, move.after != "allow")),
+        sorted(found.moved, key=_precedence),
         found.unmoved,
         found.partial,
         dict(found.undeclared.most_common()),
@@ -98,3 +98,7 @@ def _at_level(context: Context, new: Snapshot, level: Level | None, days: float 
         since,
         pruned if pruned and pruned > (since or 0) else None,
     )
+
+
+def _precedence(move: Move) -> tuple[bool, ...]:
+    return not move.dangerous, move.decision != "declined", move.after != "allow"

@@ -25,6 +25,7 @@ from tenure.files.yaml_flow import flow
 from tenure.store import agents, decided_runs, runs
 
 MOST_RUNS = 10_000
+NEW_VERSION = "The changed agent is a new version, which must earn its level before it saves any."
 _EXAMPLES = 3
 
 
@@ -88,6 +89,11 @@ class Suggested(Struct, frozen=True):
 
 def suggest(context: Context, name: str) -> Suggested:
     """From the newest runs' approvals, and from every decline however old."""
+    return suggest_version(context, name)[0]
+
+
+def suggest_version(context: Context, name: str) -> tuple[Suggested, Snapshot | None]:
+    """Also the agent as it would be with every suggestion, if there is any."""
     with context.store.reading() as db:
         snapshot = agents.get(db, name)
         newest = dict.fromkeys(decided_runs.newest(db, name, MOST_RUNS))
@@ -100,16 +106,22 @@ def suggest(context: Context, name: str) -> Suggested:
     def counts(run: Run, tool: str) -> bool:
         return run.id in newest and tool not in other[run.snapshot]
 
-    return suggestions_from(snapshot, conversations(found, counts))
+    return _search(snapshot, conversations(found, counts))
 
 
 def suggestions_from(snapshot: Snapshot, history: Sequence[Conversation]) -> Suggested:
+    return _search(snapshot, history)[0]
+
+
+def _search(
+    snapshot: Snapshot, history: Sequence[Conversation]
+) -> tuple[Suggested, Snapshot | None]:
     by_id = {run.id: run for each in history for run in each.runs}
     chooser = Chooser(snapshot, history)
     choices = list(chooser.choices())
     rules = [rule for choice in choices for rule in choice.rules]
     left = Counter(chooser.left)
-    return Suggested(
+    found = Suggested(
         agent=snapshot.declaration.name,
         level=snapshot.declaration.autonomy,
         runs=len(by_id),
@@ -124,6 +136,7 @@ def suggestions_from(snapshot: Snapshot, history: Sequence[Conversation]) -> Sug
         unguarded=_calls(sorted(chooser.passing_already), by_id),
         why_none=None if choices else _why_none(snapshot, history, chooser),
     )
+    return found, choices[-1].after if choices else None
 
 
 def _suggestion(choice: Choice, by_id: Mapping[str, Run]) -> Suggestion:

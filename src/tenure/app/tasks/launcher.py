@@ -33,8 +33,11 @@ from tenure.store.tasks import (
     Harden,
     Pursue,
     Reflect,
+    ReplayFile,
     ResumeEvaluation,
     ResumeRun,
+    RuleWork,
+    SuggestRules,
     Task,
     TryLesson,
     Work,
@@ -102,6 +105,11 @@ def _checked(db: Connection, work: Work, agent: str) -> tuple[str, str | None]:
             return runs.load(db, run).head.agent, None
         case AdoptLesson(lesson):
             return agent, lessons.get(db, agent, lesson).id
+        case SuggestRules():
+            return agents.get(db, agent).declaration.name, None
+        case ReplayFile():
+            agents.declared_file(db, agent)
+            return agent, None
         case DraftCases():
             return agents.get(db, agent).declaration.name, None
         case Harden(request, max_cost):
@@ -126,6 +134,8 @@ def _is_twin(old: Task, new: Task) -> bool:
         return False
     if isinstance(new.work, DraftCases):
         return isinstance(old.work, DraftCases) and old.agent == new.agent
+    if isinstance(new.work, RuleWork):
+        return (old.work, old.agent) == (new.work, new.agent)
     if isinstance(new.work, ResumeEvaluation | TryLesson | Harden):
         return old.subject == new.subject
     return (old.work, old.agent, old.actor) == (new.work, new.agent, new.actor)

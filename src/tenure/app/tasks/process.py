@@ -9,6 +9,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 
+from tenure.app.agents import rule_checks
 from tenure.app.approvals import requests
 from tenure.app.cases import reviewing
 from tenure.app.context import Context, local
@@ -91,6 +92,10 @@ async def _do(context: Context, task: Task, reporter: Reporter) -> str:
             await requests.decline(context, approval, note)
         case tasks.DraftCases(with_model):
             return await reviewing.draft(context, task.agent, with_model=with_model)
+        case tasks.SuggestRules():
+            await rule_checks.search(context, task.agent)
+        case tasks.ReplayFile():
+            await rule_checks.replay_file(context, task.agent)
         case tasks.Reflect(run):
             reporter.subject = (await lifecycle.reflect(context, run)).id
         case tasks.TryLesson(lesson, k):

@@ -1,6 +1,6 @@
 """Suggested rules."""
 
-from tenure.app.agents.suggestions import DecidedCall, Suggested, Suggestion
+from tenure.app.agents.suggestions import NEW_VERSION, DecidedCall, Suggested, Suggestion
 from tenure.cli.views.parts import Lines, field, line, next_move, short, warnings
 from tenure.core.values import to_json
 from tenure.core.wording import counted
@@ -36,9 +36,7 @@ def suggested(found: Suggested) -> Lines:
         if not found.declined:
             yield from warnings(["with no declined call to go by, read what each rule gives away."])
         yield line("Nothing has been changed. Each key above replaces that key in the declaration.")
-        yield line(
-            "The changed agent is a new version, which must earn its level before it saves any."
-        )
+        yield line(NEW_VERSION)
         yield next_move(f"tenure agent check {found.agent} --file FILE --against-runs")
 
 

@@ -196,9 +196,9 @@ def _tool_changes(old: Policy, new: Policy) -> Iterator[str]:
     if first_checked and old.rule.standing and new.rule.standing and not old.target:
         yield f"{where}standing now also covers calls that give only {', '.join(first_checked)}"
     # Whether or not the declaration has `ours`, for a run can bring its own.
-    if covered := newly_covered(old, new):
+    if gained := newly_covered(old, new):
         key = "destinations" if new.rule.destinations else "vouched"
-        yield f"{where}{key} now lets ours vouch for calls that give {', '.join(covered)}"
+        yield f"{where}{key} now lets ours vouch for calls that give {', '.join(gained)}"
     if old.private and not new.private:
         yield f"{where}private is dropped"
 

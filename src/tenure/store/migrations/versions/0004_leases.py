@@ -29,6 +29,13 @@ def upgrade() -> None:
         sa.Column("holder", sa.Text(), nullable=False),
         sa.Column("until", sa.Double(), nullable=False),
     )
+    op.add_column("declared_files", sa.Column("path", sa.Text()))
+    op.create_table(
+        "rule_checks",
+        sa.Column("agent", sa.Text(), sa.ForeignKey("agents.name"), primary_key=True),
+        sa.Column("kind", sa.Text(), primary_key=True),
+        sa.Column("data", sa.Text(), nullable=False),
+    )
     op.add_column("evaluations", sa.Column("other_usage", sa.Text()))
     for name in ("source_checks", "ended_grants"):
         op.create_table(
