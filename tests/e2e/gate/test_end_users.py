@@ -1,9 +1,12 @@
 """One agent serves many people, and each run is told whose it is."""
 
+import asyncio
 import json
+from contextlib import closing
 
 import httpx2
 import pytest
+from mcp import Client
 from support.deployed import MAIL, Conversation, in_each_turn, provider, service
 from support.project import NAME, SHOP_TOOLS
 from support.scripts import in_turn
@@ -11,6 +14,9 @@ from support.server import call
 from support.service import Service
 
 import tenure
+from tenure.app.context import local
+from tenure.app.runs.proxy import connected
+from tenure.runtime.mcp_server.server import Tools
 
 __all__ = ["provider", "service"]
 
@@ -107,3 +113,29 @@ def test_the_gateway_takes_the_end_user_from_a_header_that_no_provider_gets(serv
     assert refused.status_code == 400 and "X-Tenure-Ours" in refused.text
     passed_on = {name.lower() for each in provider.chats for name in each.headers}
     assert "content-type" in passed_on and "x-tenure-ours" not in passed_on
+
+
+def test_each_connection_to_the_proxy_has_its_own_end_user(desk):
+    async def mails_sent(ours):
+        async with connected(context, NAME, "Mail me", (), 300, ours=ours) as connection:
+            tools = Tools(connection)
+            async with Client(tools.server, cache=None) as client:
+                await client.call_tool("find_order", {"order": "A17"})
+                await client.call_tool("send_email", TO_JO)
+            await tools.drain()
+        return len(desk.effects)
+
+    with closing(local()) as context:
+        assert [asyncio.run(mails_sent(ours)) for ours in ([JO], [ANN], [])] == [1, 1, 1]
+    assert len(desk.json("approvals", "list")) == 2
+
+
+def test_at_the_gateway_a_later_turn_has_only_the_entries_that_it_brings(service, provider):
+    provider.script = in_each_turn(call("find_order", order="A17"), MAIL)
+    talk = Conversation(service)
+    talk.headers["X-Tenure-Ours"] = JO
+    assert talk.say("Mail me").made.count("send_email") == 1
+    del talk.headers["X-Tenure-Ours"]
+    assert talk.say("Again").made.count("send_email") == 1
+    talk.headers["X-Tenure-Ours"] = ANN
+    assert talk.say("Once more").made.count("send_email") == 1

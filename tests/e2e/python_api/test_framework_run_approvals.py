@@ -1,7 +1,10 @@
 """An approval for the rest of a run, in an agent that its framework pauses and resumes."""
 
+import asyncio
+
+import pytest
 from support.scripts import in_turn
-from support.server import call
+from support.server import call, calls
 
 import tenure
 from tenure.sources.python.loading import loaded
@@ -20,3 +23,23 @@ def test_a_graph_is_interrupted_once_for_three_letters(example):
         with tenure.rejoin(run.id):
             assert "__interrupt__" not in module.graph.invoke(Command(resume=True), config)
     assert len((project.folder / "outbox.txt").read_text().splitlines()) == 3
+
+
+@pytest.mark.parametrize("framework", ["openai_agents", "pydantic_ai"])
+def test_it_covers_later_calls_and_none_that_was_waiting(framework, example):
+    def letter(body, to="buyer@ink.example"):
+        return call("send_email", to=to, body=body)
+
+    project = example(framework)
+    with loaded(None, project.folder / "agent.py") as module:
+        with tenure.run("support", "Tell them") as run:
+            project.server.script = in_turn(calls(letter("1"), letter("2")))
+            asyncio.run(module.main(run.prompt))
+            first, second = tenure.approvals()
+            tenure.approve(first.id, for_run=True)
+            run.collect(first.id)
+            project.server.script = in_turn(letter("3"), letter("4", "spy@else.example"))
+            asyncio.run(module.main(run.prompt))
+    sent = (project.folder / "outbox.txt").read_text().splitlines()
+    assert sorted(line[-1] for line in sent) == sorted([first.arguments["body"], "3"])
+    assert [each.arguments["body"] for each in tenure.approvals()] == [second.arguments["body"], "4"]
