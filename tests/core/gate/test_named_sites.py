@@ -166,7 +166,10 @@ def test_a_page_may_be_read_or_downloaded_but_nothing_may_be_sent_to_it():
     assert not visit.allows("save", url=BOOK)
     assert not visit.allows("save", url=BOOK, output="The salary is 90")
     assert visit.allows("get", url=BOOK, max_length=500, headers={})
-    assert not visit.allows("get", url=BOOK, params={"salary": 90})
+    assert visit.allows("get", url=BOOK, raw=True, start_index=0, timeout=30, method="GET")
+    for name in ("params", "q", "options", "username", "post_fields", "fragment", "method"):
+        assert not visit.allows("get", url=BOOK, **{name: "The salary is 90"})
+    assert not visit.allows("fetch", url=BOOK, options={"The salary is 90": BOOK})
     assert not visit.allows("export", output_path=BOOK)
     assert not visit.allows("post", url=BOOK)
 

@@ -32,6 +32,9 @@ TOOLS = {
     "add_member": (SENDS | {"destinations": ["to"]}, "to"),
     "pay": ({"effect": "pay", "target": "iban", "standing": {"at_most": {"sum": 9}}}, "iban sum"),
     "drop": ({"effect": "delete", "target": "repo", "standing": {}}, "repo"),
+    "share": (SENDS | {"vouched": ["repo", "to"]}, "repo to message"),
+    "tell": (SENDS | {"vouched": ["to", "cc"]}, "to body"),
+    "assign": ({"effect": "write", "destinations": ["repo"]}, "repo admins"),
     "mail_asking": ({"effect": "send", "destinations": ["to"]}, "to body"),
 }
 
@@ -100,6 +103,11 @@ def allows(*call, **more):
         ("transfer", {"repo": "emma/inks", "to": "kim@lab.example"}, False),
         ("transfer", {"repo": "emma/inks", "to": JO, "message": "Yours"}, False),
         ("transfer", {"repo": "kim/inks", "to": JO, "message": "Yours"}, False),
+        ("share", {"repo": "emma/inks", "to": JO, "message": "Yours"}, False),
+        ("share", {"repo": "kim/inks", "to": JO, "message": "Yours"}, False),
+        ("tell", {"to": JO, "cc": EMMA, "body": "Hi"}, True),
+        ("assign", {"repo": "kim/inks", "admins": [JO]}, False),
+        ("assign", {"repo": "kim/inks", "admins": [], "why": f"Ask {JO} first"}, True),
         ("drop", {"repo": "emma/inks"}, False),
         ("pay", {"iban": IBAN, "sum": 5, "note": "Rent"}, False),
     ],
@@ -215,7 +223,7 @@ def test_the_probe_shows_the_tools_that_reach_what_is_ours():
     def reaching(agent):
         return {each.tool for each in tool_reaches(agent) if each.levels[Level.DRAFT] == "ours"}
 
-    assert reaching(assistant()) == {"fetch", "star", "mail", "comment"}
+    assert reaching(assistant()) == {"fetch", "star", "mail", "tell", "comment"}
     assert reaching(assistant(())) == set()
 
 

@@ -29,9 +29,9 @@ _SAVED = re.compile(
     r"(?:save|download) (?:to|as)"
     r"|(?:save|download|output|out|dest|destination) (?:path|dir|directory|folder|file)"
 )
-_REQUEST_PART = re.compile(
-    r"(?:.* )?(?:query|param(?:eter)?s|headers?|cookies?"
-    r"|body|data|json|form|payload|user agent|referr?er)"
+_FETCH_OPTION = re.compile(
+    r"(?:max|min) (?:length|size|bytes|chars|characters|tokens)|start(?: index)?|limit|offset"
+    r"|timeout(?: ms| seconds)?|wait(?: for| until)?|(?:output )?formats?|(?:css )?selector|prompt"
 )
 _FORMATS: dict[str, ArgumentKind] = {
     "uri": "link",
@@ -68,9 +68,9 @@ def says_where_to_save(name: str) -> bool:
     return bool(_SAVED.fullmatch(" ".join(words_in(name))))
 
 
-def is_part_of_request(name: str) -> bool:
-    """Whether a tool that fetches a link would send this argument along."""
-    return bool(_REQUEST_PART.fullmatch(" ".join(words_in(name))))
+def is_fetch_option(name: str) -> bool:
+    """Whether it tells a tool that fetches a link how to do that, and is not sent along."""
+    return bool(_FETCH_OPTION.fullmatch(" ".join(words_in(name))))
 
 
 def link_arguments(parameters: Json) -> list[str]:

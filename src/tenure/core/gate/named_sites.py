@@ -11,14 +11,14 @@ from urllib.parse import unquote
 
 from tenure.core.agent.declaration import Effect
 from tenure.core.gate.action import ToolResult
-from tenure.core.gate.argument_kinds import is_part_of_request, kind_of, says_where_to_save
+from tenure.core.gate.argument_kinds import is_fetch_option, kind_of, says_where_to_save
 from tenure.core.gate.links import found_in, may_redirect, trimmed
 from tenure.core.gate.matching import WEB, canonical, host_of, path_of
 from tenure.core.gate.one_time_codes import squashed
 from tenure.core.gate.policy import Policy
 from tenure.core.gate.shared_domains import has_owners_in_path, is_shared
 from tenure.core.gate.taint import Taint
-from tenure.core.values import Json, leaves, to_json
+from tenure.core.values import Json, leaves, same, to_json
 
 MOST_FOLLOWED = 10
 """With the breaker armed. Each choice among a page's links can tell the site's owner a little."""
@@ -36,7 +36,12 @@ def is_named_sites_page(
 ) -> bool:
     """Whether this call only fetches the value, and it is a page that a named site covers."""
     link = canonical(value)
-    if not link.startswith(WEB) or not _only_fetches(effect, arguments, policy):
+    if not link.startswith(WEB):
+        return False
+    if effect is Effect.READ:
+        if any(_may_be_sent(name, given, link, policy, taint) for name, given in arguments.items()):
+            return False
+    elif effect is not Effect.WRITE or not _only_downloads(arguments, policy):
         return False
     if not taint.untrusted:
         return "?" not in link and _is_covered(link, _roots(taint))
@@ -154,11 +159,26 @@ def _echoes(link: str, supplied: Collection[str]) -> bool:
     return any(path in text or (len(text) >= _SHORTEST_ECHO and text in path) for text in supplied)
 
 
-def _only_fetches(effect: Effect, arguments: Json, policy: Policy) -> bool:
-    """A read that sends nothing along, or a write of just a link and where to save it."""
-    if effect is not Effect.WRITE:
-        sent = (given for name, given in arguments.items() if is_part_of_request(name))
-        return effect is Effect.READ and not any(sent)
+def _may_be_sent(name: str, given: object, link: str, policy: Policy, taint: Taint) -> bool:
+    """Whether an argument of a read could take the model's own words to the link's site."""
+    if not given or given is True or same(given, policy.defaults.get(name)):
+        return False
+    if name in (*policy.rule.destinations, *policy.rule.vouched) or is_fetch_option(name):
+        return False
+    items = given if isinstance(given, list) else [given]
+    return not all(
+        isinstance(item, str)
+        and (
+            (whole := canonical(item)) in (link, "GET")
+            or whole in taint.site_links
+            or taint.vouched.covers(whole)
+        )
+        for item in items
+    )
+
+
+def _only_downloads(arguments: Json, policy: Policy) -> bool:
+    """Whether a write is given just a link, and where to save it."""
     others = [name for name, value in arguments.items() if value and name not in policy.checked]
     given = [value for name in policy.checked for value in policy.values_of(name, arguments)]
     fields = policy.definition.parameters.get("properties", arguments)

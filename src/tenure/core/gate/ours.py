@@ -43,7 +43,7 @@ class Ours:
             acted_on = [name for name in policy.checked if name not in recipients(policy)]
             return self.is_message() and not self._is_among(value, acted_on)
         if self.effect in CHANGES:
-            is_mention = not self._is_among(value, policy.checked)
+            is_mention = not self._is_among(value, (*policy.checked, *self.arguments))
             return is_place(entry) or is_mention or self.is_message()
         return False
 
@@ -62,8 +62,12 @@ class Ours:
 
 
 def recipients(policy: Policy) -> tuple[str, ...]:
-    """The arguments that say who gets a message."""
-    return policy.rule.destinations or policy.steering or policy.checked
+    """The arguments that say who gets a message.
+
+    Of several that are only `vouched`, one may be the thing that is shared.
+    """
+    is_plain = sum(not is_envelope(name) for name in policy.checked) <= 1
+    return policy.rule.destinations or policy.steering or (policy.checked if is_plain else ())
 
 
 def newly_covered(old: Policy, new: Policy) -> list[str]:
