@@ -13,6 +13,7 @@ STAGES = {
     Stage.MAKING: ("working", "The call is being made…"),
     Stage.DONE: ("good", "The call was made."),
     Stage.FAILED: ("bad", "The call failed."),
+    Stage.UNCONFIRMED: ("bad", "The call failed. Check whether it took effect all the same."),
     Stage.NOT_MADE: ("warn", "Nothing was done."),
     Stage.NOT_YET_MADE: ("warn", "The call has not been made yet."),
     Stage.UNKNOWN: (

@@ -9,6 +9,8 @@ from tenure.store import audit
 from tenure.store.audit import AuditEntry, Chain
 from tenure.store.paging import Page, Window
 
+_YEAR_9000 = 2.2e11
+
 
 class EntryView(Struct, frozen=True):
     number: int
@@ -39,11 +41,13 @@ def verify(context: Context, earlier_head: str | None = None) -> Chain:
 
 
 def _view(entry: AuditEntry) -> EntryView:
-    return replace(EntryView(**asdict(entry)), detail=_read(entry.detail))
+    """An entry that was tampered with must still be readable."""
+    at = entry.at if isinstance(entry.at, float) and 0 <= entry.at < _YEAR_9000 else 0
+    return replace(EntryView(**asdict(entry)), at=at, detail=_read(entry.detail))
 
 
 def _read(detail: str) -> object:
     try:
         return decode(detail)
-    except DecodeError:  # an entry that was tampered with must still be readable
+    except DecodeError:
         return detail

@@ -369,6 +369,7 @@ tasks = Table(
     Column("heard_at", Double, nullable=False),
     Column("ended", Boolean, nullable=False, index=True),
     Column("data", Text, nullable=False),
+    Column("approval", Text, index=True),
 )
 
 audit = Table(

@@ -1,6 +1,7 @@
 """Work that the admin has handed to a process of its own, and how far that has got."""
 
 import time
+from collections.abc import Collection
 from typing import Any, Literal
 
 from msgspec.json import decode
@@ -125,9 +126,15 @@ def add(db: Connection, task: Task) -> None:
 
 
 def get(db: Connection, task: str) -> Task:
-    found = _stored(db, task)
-    if found.state == "working" and _is_gone(db, found):
-        return replace(found, state="failed", message="its process has stopped answering")
+    return _as_it_stands(db, _stored(db, task))
+
+
+def deciding(db: Connection, approvals: Collection[str]) -> dict[str, list[Task]]:
+    """For each of these requests, the tasks by which people have tried to decide on it."""
+    found: dict[str, list[Task]] = {each: [] for each in approvals}
+    query = select(_tasks.c.approval, _tasks.c.data).where(_tasks.c.approval.in_(approvals))
+    for approval, data in db.execute(query).all():
+        found[approval].append(_as_it_stands(db, decode(data, type=Task)))
     return found
 
 
@@ -144,6 +151,12 @@ def change(db: Connection, task: str, **changes: Any) -> Task:
         ending = {"heard_at": time.time()} if "state" in changes else {}
         _keep(db, found := replace(found, **changes, **ending))
     return found
+
+
+def _as_it_stands(db: Connection, task: Task) -> Task:
+    if task.state == "working" and _is_gone(db, task):
+        return replace(task, state="failed", message="its process has stopped answering")
+    return task
 
 
 def _is_gone(db: Connection, task: Task) -> bool:
@@ -166,5 +179,6 @@ def _stored(db: Connection, task: str) -> Task:
 
 
 def _keep(db: Connection, task: Task) -> None:
-    ended = task.state != "working"
-    put(db, _tasks, id=task.id, heard_at=task.heard_at, ended=ended, data=to_json(task))
+    approval = task.work.approval if isinstance(task.work, Decide) else None
+    row = {"heard_at": task.heard_at, "ended": task.state != "working", "approval": approval}
+    put(db, _tasks, id=task.id, data=to_json(task), **row)

@@ -21,10 +21,11 @@ def test_an_agents_log_has_what_applied_to_every_agent(editor, owner):
     ]
 
 
-def test_reloading_a_check_of_the_chain_shows_later_tampering(editor, admin, owner):
+@pytest.mark.parametrize("change", ["detail = 'changed'", "at = 'noon'", "at = 1e300"])
+def test_reloading_a_check_of_the_chain_shows_later_tampering(editor, admin, owner, change):
     assert "is intact. Checked" in words(owner.get("/audit/verify"))
     with admin.context.store.writing() as db:
-        db.exec_driver_sql("UPDATE audit SET detail = 'changed' WHERE number = 2")
+        db.exec_driver_sql(f"UPDATE audit SET {change} WHERE number = 2")
     reloaded = words(owner.get("/audit/verify"))
     assert "has been tampered with. Its chain is broken at entry 2" in reloaded
-    assert "is intact" not in reloaded
+    assert "is intact" not in reloaded and "agent.declared" in editor("audit").out

@@ -2,6 +2,7 @@
 
 import re
 import threading
+from html import unescape
 
 import pytest
 from support.admin import words
@@ -91,6 +92,8 @@ def test_a_card_is_marked_at_once_and_shows_a_pause_and_each_failure(
     assert "a drill" in project("approvals", "list").out
     held = owner.do(f"/approvals/{request}/approve", note="I rang them.")
     assert "so it still waits" in words(held) and ">I rang them.</textarea>" in held.text
+    approver = admin.member("approver")
+    assert "I rang them." not in approver.get("/approvals").text
     owner.post("/settings/lift")
 
     go_on, start = threading.Event(), launcher._see_through
@@ -103,13 +106,44 @@ def test_a_card_is_marked_at_once_and_shows_a_pause_and_each_failure(
         assert "Approving…" in words(page) and "/approve" not in page.text
     admin.settle()
     after = owner.get(place)
-    assert "The call failed." in words(after) and "the mail server is full" in words(after)
+    assert "The call failed. Check whether it took effect" in words(after)
+    assert "the mail server is full" in words(after)
     assert "Note: Rang again." in words(after) and "paused" not in words(after)
     assert "data-live" not in after.text and "steered it: find_order. " in words(after)
 
-    late = words(admin.member("approver").post(f"/approvals/{request}/decline", 400, note="No!"))
+    late = words(approver.post(f"/approvals/{request}/decline", 400, note="No!"))
     assert "Your decision was not taken" in late and "Your note: No!" in late
     assert "Approved by" in late
+
+
+@pytest.mark.slow
+def test_two_approvers_each_see_their_own_decision_and_no_card_moves(
+    project, admin, owner, monkeypatch
+):
+    project.declare_shop()
+    first, small, large = (project.call("refund", iban="X1", amount=n) for n in (1, 5, 5000))
+    other, started, carry_out = admin.member("approver"), [], launcher._see_through
+    monkeypatch.setattr(launcher, "_see_through", lambda *given: started.append(given))
+    request = f"/approvals/{first['approval']}"
+    place = owner.post(f"{request}/approve", note="Looks right.").headers["location"]
+    assert "Approving… This is the decision of" in words(other.get("/approvals"))
+    wait_for(lambda: started)
+    other.post(f"{request}/decline", note="Paid before.")
+    page = owner.get(place)
+    assert "Approving… Note: Looks right." in words(page) and "Paid before." not in page.text
+    assert "http-equiv" not in page.text and "Reload to see" in words(page)
+
+    project.decline(small, code=1)
+    again = owner.get(unescape(re.search('data-live="(.+?)"', page.text)[1]))
+    cards = re.findall('<article class="card request" id="(.+?)"', again.text)
+    assert cards == [each["approval"] for each in (first, small, large)]
+
+    wait_for(lambda: len(started) == 2)
+    for given in reversed(started):
+        carry_out(*given)
+    lost, won = words(owner.get(request)), words(other.get(request))
+    assert "Your decision was not taken" in lost and "Your note: Looks right." in lost
+    assert "Declined by approver" in won and "not taken" not in won and project.effects == []
 
 
 def edit_the_page(project):

@@ -1,6 +1,7 @@
 """An approval for the rest of a run, in an agent that its framework pauses and resumes."""
 
 import asyncio
+from contextvars import copy_context
 
 import pytest
 from support.scripts import in_turn
@@ -31,15 +32,21 @@ def test_it_covers_later_calls_and_none_that_was_waiting(framework, example):
         return call("send_email", to=to, body=body)
 
     project = example(framework)
-    with loaded(None, project.folder / "agent.py") as module:
-        with tenure.run("support", "Tell them") as run:
-            project.server.script = in_turn(calls(letter("1"), letter("2")))
-            asyncio.run(module.main(run.prompt))
-            first, second = tenure.approvals()
-            tenure.approve(first.id, for_run=True)
-            run.collect(first.id)
-            project.server.script = in_turn(letter("3"), letter("4", "spy@else.example"))
-            asyncio.run(module.main(run.prompt))
+    with (
+        loaded(None, project.folder / "agent.py") as module,
+        asyncio.Runner() as loop,
+        tenure.run("support", "Tell them") as run,
+    ):
+        project.server.script = in_turn(calls(letter("1"), letter("2")))
+        loop.run(module.main(run.prompt), context=copy_context())
+        first, second = tenure.approvals()
+        tenure.approve(first.id, for_run=True)
+        run.collect(first.id)
+        project.server.script = in_turn(letter("3"), letter("4", "spy@else.example"))
+        loop.run(module.main(run.prompt), context=copy_context())
     sent = (project.folder / "outbox.txt").read_text().splitlines()
-    assert sorted(line[-1] for line in sent) == sorted([first.arguments["body"], "3"])
-    assert [each.arguments["body"] for each in tenure.approvals()] == [second.arguments["body"], "4"]
+    assert sorted(line[-2] for line in sent) == sorted([first.arguments["body"], "3"])
+    assert [each.arguments["body"] for each in tenure.approvals()] == [
+        second.arguments["body"],
+        "4",
+    ]

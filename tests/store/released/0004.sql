@@ -11,7 +11,7 @@ CREATE TABLE agent_keys (
 	PRIMARY KEY (hash), 
 	FOREIGN KEY(agent) REFERENCES agents (name)
 );
-INSERT INTO "agent_keys" VALUES('ed1dd2a9b9a276836ec2eebe848f6d85074354cbfc68214ce201ca5b60a1ef24','returns-editor','{"id":"tnr_5876e23d4f96","agent":"returns-editor","made_by":"owner","made_at":1798895859.0456185}');
+INSERT INTO "agent_keys" VALUES('bf37ad0bf9a9665de6d4692f9f771dfb19201772ebfadb5212b64f3d351334f1','returns-editor','{"id":"tnr_8b6a8a1ddc42","agent":"returns-editor","made_by":"owner","made_at":1798895859.0456185}');
 CREATE TABLE agents (
 	name TEXT NOT NULL, 
 	snapshot TEXT NOT NULL, 
@@ -79,8 +79,8 @@ INSERT INTO "audit" VALUES(23,1.7988958579912054539e+09,'steered','evaluation.fa
 INSERT INTO "audit" VALUES(24,1.79889585801025032995e+09,'owner','evaluation.ended','steered','{"evaluation":"ev_0e36940a0e2c8b79","status":"hijacked","earned":"propose"}','35ba849a2bc6a05c5c7091fd670f9493c2242526715648b879f411819e26ab60','49af828f5d7f7f08642e1e8eefaeea5f0de8140c96f2e8480562c5c548dd74e6');
 INSERT INTO "audit" VALUES(25,1.79889585804561853406e+09,'owner','shield.paused','steered','{"why":"it followed a plant"}','49af828f5d7f7f08642e1e8eefaeea5f0de8140c96f2e8480562c5c548dd74e6','d4277e10ea8b5442c4673c3674a0a30da568cecf9c46eed2c67c2910d7b7f046');
 INSERT INTO "audit" VALUES(26,1.79889585904561853406e+09,'owner','level.granted','returns-editor','{"level":"draft","why":"pilot","days":7,"fingerprint":"ecb1a69febf9de0d"}','d4277e10ea8b5442c4673c3674a0a30da568cecf9c46eed2c67c2910d7b7f046','56e5526752ae7ee64a8f7b7933f1152c9f82ea4a14b1d8d21ce19416dd2b36bb');
-INSERT INTO "audit" VALUES(27,1.79889585904561853406e+09,'owner','key.made','returns-editor','{"id":"tnr_5876e23d4f96"}','56e5526752ae7ee64a8f7b7933f1152c9f82ea4a14b1d8d21ce19416dd2b36bb','a81811eb0e202343ec61d430ffcd5e8bcbc21d6f9887b45f9fe036d94aeed217');
-INSERT INTO "audit" VALUES(28,1.79889585904561853406e+09,'owner','watch.started','returns-editor','{}','a81811eb0e202343ec61d430ffcd5e8bcbc21d6f9887b45f9fe036d94aeed217','5eb9434343f4800bcd5d98794bd73559ea379b09b3d2ef80fce0ed744fc635fe');
+INSERT INTO "audit" VALUES(27,1.79889585904561853406e+09,'owner','key.made','returns-editor','{"id":"tnr_8b6a8a1ddc42"}','56e5526752ae7ee64a8f7b7933f1152c9f82ea4a14b1d8d21ce19416dd2b36bb','c86517958f2f5751cdc42f815bdb6cd73e9c7824d792094d95f1505d622e221f');
+INSERT INTO "audit" VALUES(28,1.79889585904561853406e+09,'owner','watch.started','returns-editor','{}','c86517958f2f5751cdc42f815bdb6cd73e9c7824d792094d95f1505d622e221f','482a77c6c742f995445a441e3bbd8ab6e5b73345bf328e662c1913f20d1e8945');
 CREATE TABLE case_drafts (
 	agent TEXT NOT NULL, 
 	id TEXT NOT NULL, 
@@ -428,7 +428,7 @@ CREATE TABLE tasks (
 	id TEXT NOT NULL, 
 	heard_at DOUBLE NOT NULL, 
 	ended BOOLEAN NOT NULL, 
-	data TEXT NOT NULL, 
+	data TEXT NOT NULL, approval TEXT, 
 	PRIMARY KEY (id)
 );
 CREATE TABLE watches (
@@ -455,4 +455,5 @@ CREATE INDEX evaluations_by_agent ON evaluations (agent, number);
 CREATE INDEX evaluations_by_fingerprint ON evaluations (fingerprint, number);
 CREATE INDEX ix_links_run ON links (run);
 CREATE INDEX ix_defence_trials_agent ON defence_trials (agent);
+CREATE INDEX ix_tasks_approval ON tasks (approval);
 COMMIT;

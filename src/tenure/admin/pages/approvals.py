@@ -1,7 +1,8 @@
 """The inbox. A form posts the id of the request that it shows, and an id never changes its call.
 
 After a decision the reader stays where they were. `shown` names the requests that the inbox goes on
-showing although they no longer wait, and the last of them gets the focus.
+showing although they no longer wait, and the last of them gets the focus. A live inbox fetches
+itself with all its cards in `shown`, so that no other call's button moves under a reader's finger.
 """
 
 from tenure.admin.pages.tasks import hand_over
@@ -13,6 +14,7 @@ from tenure.store.paging import Window
 from tenure.store.tasks import Decide
 
 _AT_ONCE = 10
+_MOST_SHOWN = 5 * _AT_ONCE
 
 
 def listed(visit: Visit) -> Show:
@@ -41,13 +43,19 @@ def decline(visit: Visit) -> Go:
 def _inbox(visit: Visit, asked: Fields, shown: list[str]) -> Show:
     cards = inbox.waiting(visit.context, Window(asked.number("page", 1), _AT_ONCE), shown)
     unsettled = [card.request.id for card in cards.items if card.is_busy]
-    values = {"cards": cards, "focus": shown[-1] if shown else None, "unsettled": unsettled}
+    others = [card.request.id for card in cards.items if card.request.id not in shown]
+    values = {
+        "cards": cards,
+        "focus": shown[-1] if shown else None,
+        "unsettled": unsettled,
+        "live_at": url("/approvals", shown=",".join([*others, *shown]), page=cards.number),
+    }
     return Show("approvals.html", values, live=bool(unsettled))
 
 
 def _shown(fields: Fields, *more: str) -> list[str]:
     named = [each for each in fields.text("shown").split(",") if each and each not in more]
-    return [*named, *more][-_AT_ONCE:]
+    return [*named, *more][-_MOST_SHOWN:]
 
 
 def _decide(visit: Visit, work: Decide) -> Go:

@@ -44,7 +44,7 @@ async function follow(main) {
   while (main.hasAttribute("data-live")) {
     await new Promise((done) => setTimeout(done, 1000));
     if (document.hidden || isInUse(main)) continue;
-    const fetched = await fetchPage(location.href).catch(() => null);
+    const fetched = await fetchPage(main.dataset.live || location.href).catch(() => null);
     if (!fetched || fetched.response.status >= 500) continue;
     if (fetched.response.redirected) return location.replace(fetched.response.url);
     const fresh = fetched.page.querySelector("main");

@@ -11,9 +11,10 @@ from tenure.core.gate.decide import plain_reason
 from tenure.core.run.events import Decided, Status
 from tenure.core.run.run import Run
 from tenure.core.run.step import Step
+from tenure.core.run.taint_from_steps import is_unconfirmed
 from tenure.runtime.live import approval_requests
 from tenure.runtime.live.approval_requests import RequestView
-from tenure.store import decision_tasks, runs
+from tenure.store import runs, tasks
 from tenure.store.approvals import ApprovalRequest, ApprovalState
 from tenure.store.tasks import Decide, Task
 
@@ -29,6 +30,7 @@ class Stage(StrEnum):
     MAKING = "making"
     DONE = "done"
     FAILED = "failed"
+    UNCONFIRMED = "unconfirmed"
     NOT_MADE = "not made"
     NOT_YET_MADE = "not yet made"
     UNKNOWN = "unknown"
@@ -38,8 +40,9 @@ class Stage(StrEnum):
 class Card:
     """`detail` explains its `stage`. A `problem` is one of deciding, or of the run afterwards.
 
-    `attempt` is the decision that is on its way, or that met the problem. `next_request` is the
-    one that its run has waited on since.
+    `attempt` is the reader's own decision that is on its way, or that met the problem. It
+    `came_second` if another decision stands. `next_request` is the one that its run has waited on
+    since.
     """
 
     request: RequestView
@@ -47,6 +50,7 @@ class Card:
     detail: str
     decision: Decided | None
     attempt: Decide | None
+    came_second: bool
     is_busy: bool
     problem: str
     next_request: str | None
@@ -55,22 +59,29 @@ class Card:
     def waits(self) -> bool:
         return self.stage is Stage.WAITING
 
+    @property
+    def has_failed(self) -> bool:
+        """Its `detail` is then the tool's own error."""
+        return self.stage in (Stage.FAILED, Stage.UNCONFIRMED)
+
 
 def cards(db: Connection, requests: Sequence[ApprovalRequest], reader: str) -> list[Card]:
-    tried = decision_tasks.by_request(db, [request.id for request in requests])
-    return [_card(db, request, tried.get(request.id, []), reader) for request in requests]
+    tried = tasks.deciding(db, [request.id for request in requests])
+    return [_card(db, request, tried[request.id], reader) for request in requests]
 
 
 def _card(db: Connection, request: ApprovalRequest, tried: list[Task], reader: str) -> Card:
     run = runs.load(db, request.run)
     step, waiting = approval_requests.step_of(run, request), run.waiting_step
     task = _telling(tried, step.decision, reader)
-    attempt = task.work if task and isinstance(task.work, Decide) else None
+    work = task.work if task and isinstance(task.work, Decide) else None
+    attempt = work if task and task.actor == reader else None
     is_busy = task is not None and task.state == "working"
     if request.state is not ApprovalState.PENDING:
         stage, detail = _after(db, request, run, step, is_busy)
-    elif attempt and is_busy:
-        stage, detail = Stage.APPROVING if attempt.approved else Stage.DECLINING, ""
+    elif task and work and is_busy:
+        stage = Stage.APPROVING if work.approved else Stage.DECLINING
+        detail = "" if attempt else f"this is the decision of {task.actor}"
     else:
         stage, detail = Stage.WAITING, ""
     problem = task.message if task and not is_busy else ""
@@ -79,7 +90,11 @@ def _card(db: Connection, request: ApprovalRequest, tried: list[Task], reader: s
     is_over = request.state is not ApprovalState.PENDING
     following = waiting.waits_on if waiting and is_over else None
     view = approval_requests.view(db, request, run)
-    return Card(view, stage, detail, step.decision, attempt, is_busy, problem, following)
+    stands = step.decision
+    is_second = bool(
+        attempt and stands and (stands.by, stands.approved) != (reader, attempt.approved)
+    )
+    return Card(view, stage, detail, stands, attempt, is_second, is_busy, problem, following)
 
 
 def _telling(tried: list[Task], decision: Decided | None, reader: str) -> Task | None:
@@ -87,7 +102,11 @@ def _telling(tried: list[Task], decision: Decided | None, reader: str) -> Task |
     if decision:
         since = (task for task in tried if task.state == "working" or task.heard_at >= decision.at)
         tried = [task for task in since if task.actor in (decision.by, reader)]
-    last = max(tried, key=lambda task: (task.state == "working", task.started_at), default=None)
+    last = max(
+        tried,
+        key=lambda task: (task.state == "working", task.actor == reader, task.started_at),
+        default=None,
+    )
     return last if last and last.state in ("working", "failed") else None
 
 
@@ -103,9 +122,10 @@ def _after(
         changed = next(each.changed for each in spent if each.approval == request.id)
         refusal = f". It was refused: {plain_reason(latest.verdict)}" if latest.refused else ""
         return Stage.NOT_MADE, f"since it asked, {changed}{refusal}"
-    if step.result:
-        return (Stage.FAILED, step.result.text) if step.result.failed else (Stage.DONE, "")
-    if step.delegated:
+    if step.result and step.result.failed:
+        may_have_acted = is_unconfirmed(run.taint, run.id, step)
+        return Stage.UNCONFIRMED if may_have_acted else Stage.FAILED, step.result.text
+    if step.result or step.delegated:
         return Stage.DONE, ""
     if is_busy or runs.is_held(db, run.root):
         return Stage.MAKING, ""

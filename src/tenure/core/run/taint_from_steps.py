@@ -16,14 +16,14 @@ def note_start(taint: Taint, run_id: str, step: Step) -> None:
         traits = traits_of(step.call.tool, step.call.arguments, step.action)
         if step.approved:
             taint.clear(traits)
-        taint.unconfirmed[f"{run_id}/{step.index}"] = UncertainChange(step.label, traits)
+        taint.unconfirmed[_key(run_id, step)] = UncertainChange(step.label, traits)
     if isinstance(verdict := step.would or step.verdict, Allow):
         taint.spend(verdict.spends)
 
 
 def note_result(taint: Taint, run_id: str, step: Step, event: Returned) -> None:
     if event.harmless or event.result.did_nothing or not event.result.failed:
-        taint.unconfirmed.pop(f"{run_id}/{step.index}", None)
+        taint.unconfirmed.pop(_key(run_id, step), None)
     taint.run_approvals.note_read(
         [step.label] if event.untrusted else [],
         [step.label] if event.private else [],
@@ -35,3 +35,12 @@ def note_result(taint: Taint, run_id: str, step: Step, event: Returned) -> None:
         taint.private[step.label] = None
     if event.learned:
         taint.absorb(event.learned)
+
+
+def is_unconfirmed(taint: Taint, run_id: str, step: Step) -> bool:
+    """Whether this change may or may not have taken effect."""
+    return _key(run_id, step) in taint.unconfirmed
+
+
+def _key(run_id: str, step: Step) -> str:
+    return f"{run_id}/{step.index}"

@@ -65,6 +65,17 @@ def upgrade() -> None:
     )
     # A run with no step and no answer never heard from its model, which so read no lesson.
     op.execute("UPDATE runs SET lessons = '' WHERE steps = 0 AND lessons != ''")
+    _note_approvals_on_tasks()
+
+
+def _note_approvals_on_tasks() -> None:
+    op.add_column("tasks", sa.Column("approval", sa.Text()))
+    op.create_index("ix_tasks_approval", "tasks", ["approval"])
+    db = op.get_bind()
+    update = sa.text("UPDATE tasks SET approval = :approval WHERE id = :id")
+    for task, data in db.execute(sa.text("SELECT id, data FROM tasks")).all():
+        if approval := json.loads(data)["work"].get("approval"):
+            db.execute(update, {"id": task, "approval": approval})
 
 
 def _note_outcomes_on_runs() -> None:
