@@ -233,7 +233,7 @@ def test_the_probe_shows_the_tools_that_reach_what_is_ours():
         (SENDS | {"destinations": ["to"]}, "destinations", "new_owner", True),
         (SENDS | {"destinations": ["to"], "vouched": ["cc"]}, "destinations", "cc", True),
         ({"effect": "write", "destinations": ["to"]}, "destinations", "new_owner", True),
-        ({"effect": "write", "internal": True, "vouched": ["to"]}, "vouched", "new_owner", True),
+        ({"effect": "write", "internal": True, "vouched": ["to"]}, "vouched", "new_owner", False),
         (SENDS | {"destinations": ["to"]}, "destinations", "cc", False),
         ({"effect": "send", "destinations": ["to"]}, "destinations", "new_owner", False),
     ],
