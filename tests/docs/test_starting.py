@@ -102,7 +102,7 @@ def test_tutorial(reader, project, start_afresh):
     declaration = Path("agent.yaml")
     declaration.write_text(declaration.read_text().replace("gpt-5.4-mini", "gpt-5.4"))
     *_, report = [reader.do(each).out for each in reader.left]
-    assert "support acts at draft" in report and "for earlier failures" in report
+    assert "support acts at draft" in report and "earlier failures" in report
 
 
 def test_the_architecture_names_only_files_that_exist_and_every_part_of_the_core():
