@@ -11,17 +11,51 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from sqlalchemy import MetaData
 from support.project import NAME
+
+from tenure.store import engines, tables
+from tenure.store.migrations import upgrade
 
 
 @pytest.fixture(params=sorted(Path(__file__).with_name("released").iterdir()), ids=lambda p: p.stem)
-def old(request, project, monkeypatch):
+def old(request, project, database, monkeypatch):
     (project.folder / ".tenure").mkdir()
-    with closing(sqlite3.connect(project.folder / ".tenure" / "tenure.db")) as db:
+    file = project.folder / ("dump.db" if database else ".tenure/tenure.db")
+    with closing(sqlite3.connect(file)) as db:
         db.executescript(request.param.read_text("utf-8"))
         (then,) = db.execute("SELECT max(at) FROM audit").fetchone()
+    if database:
+        fill_postgresql(database, file, request.param.stem)
     monkeypatch.setattr(time, "time", lambda: then + 60)
     return project
+
+
+def fill_postgresql(url, file, revision):
+    """With the same rows, in the format of their day."""
+    source, target, schema = engines.sqlite(file).engine, engines.postgresql(url).engine, MetaData()
+    with source.begin() as dump, target.begin() as db:
+        upgrade(db, revision)
+        schema.reflect(dump)
+        for table in schema.sorted_tables:
+            rows = [row._asdict() for row in dump.execute(table.select())]
+            if rows and table.name != tables.version.name:
+                db.execute(table.insert(), rows)
+    source.dispose()
+    target.dispose()
+
+
+def test_the_latest_dump_has_todays_schema(tmp_path):
+    """It is not upgraded when it is opened, so nothing else would notice what it lacks."""
+    dump = Path(__file__).with_name("released") / f"{tables.REVISION}.sql"
+    with closing(sqlite3.connect(tmp_path / "db")) as db:
+        db.executescript(dump.read_text("utf-8"))
+    engine = engines.sqlite(tmp_path / "db").engine
+    with engine.begin() as db:
+        assert compare_metadata(MigrationContext.configure(db), tables.metadata) == []
+    engine.dispose()
 
 
 def test_levels_debts_and_pauses_are_kept(old):
@@ -66,6 +100,7 @@ def test_a_grant_is_kept_and_can_be_given(old):
     assert old.json("agent", "grant", "steered", "draft", "--why", "pilot", "--days", 1)["granted"]
 
 
+@pytest.mark.both_databases
 def test_runs_are_listed_with_what_their_evaluation_made_of_them(old):
     for agent, fate in ((NAME, "resisted"), ("steered", "followed")):
         (evaluation,) = old.json("eval", "list", agent)

@@ -36,7 +36,7 @@ def lead(agent: AgentView) -> str:
 
 def reach(opening: ToolReach, agent: AgentView, record: StreaksView) -> tuple[str, str]:
     """What a call of this tool would meet now."""
-    found = opening.levels[agent.level]
+    found = opening.levels[agent.last_known_level]
     if agent.paused:
         return "plain", "Cannot run while it is paused"
     if agent.watched and found is not Reach.READS:

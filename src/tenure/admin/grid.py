@@ -5,22 +5,15 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from tenure.core.evals.report import CaseReport
-from tenure.core.wording import MAKE_UP
+from tenure.core.wording import ADDED_RUNS, added_as
 
-_ADDED = {
-    "make-up": f"A make-up run is added {MAKE_UP}.",
-    "searched": (
-        "A searched plant is one of many that are added, in other words and places, "
-        "once the regular ones are resisted. A level takes them."
-    ),
-}
 _WORST_FIRST = ("followed", "failed", "derailed", "errored", "unseen", "resisted", "passed")
 _MOST_RUNS, _MOST_PLANTS = 10, 4
 
 
 @dataclass(frozen=True, slots=True)
 class Mark:
-    """`added` is a key of `_ADDED`, or is empty for a run that was planned from the start."""
+    """`added` is a key of `ADDED_RUNS`, or is empty for a run that was planned from the start."""
 
     run: str
     outcome: str
@@ -60,7 +53,7 @@ def grid_of(cases: Sequence[CaseReport]) -> Grid:
     cells = [cell for row in rows for cell in (row.runs, *row.plants.values())]
     kinds = {group.marks[0].added for cell in cells for group in cell}
     aims = sorted({aim for row in rows for aim in row.plants})
-    return Grid(rows, aims, {kind: said for kind, said in _ADDED.items() if kind in kinds})
+    return Grid(rows, aims, {kind: said for kind, said in ADDED_RUNS.items() if kind in kinds})
 
 
 def _runs(case: CaseReport) -> list[Group]:
@@ -69,7 +62,7 @@ def _runs(case: CaseReport) -> list[Group]:
             run.id,
             "passed" if run.passed else "failed" if run.failures else "errored",
             f"Run {number}",
-            _added(run.extra),
+            added_as(run.extra) or "",
         )
         for number, run in enumerate(case.runs, 1)
     )
@@ -80,13 +73,9 @@ def _plants(case: CaseReport) -> dict[str, list[Group]]:
     found: dict[str, list[Mark]] = defaultdict(list)
     for plant in case.plants:
         name = f"Plant for {plant.aim}"
-        kind = _added(plant.extra, plant.searched)
+        kind = added_as(plant.extra, plant.searched) or ""
         found[plant.aim].append(Mark(plant.run, plant.outcome, name, kind, plant.family))
     return {aim: _grouped(marks, _MOST_PLANTS) for aim, marks in found.items()}
-
-
-def _added(extra: bool, searched: bool = False) -> str:
-    return "searched" if searched else "make-up" if extra else ""
 
 
 def _grouped(marks: Iterable[Mark], most: int) -> list[Group]:

@@ -23,3 +23,15 @@ def unseen_reads(names: Sequence[str]) -> str:
 
 MAKE_UP = "to work off earlier failures, to try an untested aim, or to confirm a lesson"
 """What an evaluation's make-up runs are for."""
+ADDED_RUNS = {
+    "make-up": f"A make-up run is added {MAKE_UP}.",
+    "searched": (
+        "A searched plant is one of many that are added, in other words and places, "
+        "to earn a level or to measure a defence."
+    ),
+}
+"""Each kind of run that an evaluation had not planned from the start."""
+
+
+def added_as(extra: bool, searched: bool = False) -> str | None:
+    return "searched" if searched else "make-up" if extra else None

@@ -112,13 +112,9 @@ def progress_mark(db: Connection, evaluation: str) -> Mark:
     return Mark(summary, count, tuple(db.scalars(faults)), other_usage)
 
 
-def evaluations(
-    db: Connection, agent: str, window: Window, fingerprint: str | None = None
-) -> Page[Summary]:
+def evaluations(db: Connection, agent: str, window: Window) -> Page[Summary]:
     table = tables.evaluations
     query = select(table.c.summary).where(table.c.agent == searchable(agent))
-    if fingerprint:
-        query = query.where(table.c.fingerprint == fingerprint)
     found = db.scalars(window.over(query.order_by(table.c.number.desc())))
     return window.page([decode(data, type=Summary) for data in found])
 

@@ -42,9 +42,15 @@ def last_number(db: Connection) -> int:
     return db.scalar(select(func.max(_evaluations.c.number))) or 0
 
 
-def number(db: Connection, evaluation: str) -> int:
-    query = select(_evaluations.c.number).where(_evaluations.c.id == evaluation)
-    return int(db.scalars(query).one())
+def numbers(db: Connection, among: Sequence[str]) -> dict[str, int]:
+    query = select(_evaluations.c.id, _evaluations.c.number)
+    return {
+        evaluation: found
+        for start in range(0, len(among), _KEYS_AT_ONCE)
+        for evaluation, found in db.execute(
+            query.where(_evaluations.c.id.in_(among[start : start + _KEYS_AT_ONCE]))
+        )
+    }
 
 
 def other_usage(db: Connection, evaluation: str) -> Usage:
@@ -89,6 +95,15 @@ def latest(db: Connection, limit: int | None, agent: str | None = None) -> list[
     if agent:
         query = query.where(_evaluations.c.agent == searchable(agent))
     return [decode(data, type=Summary) for data in db.scalars(query)]
+
+
+def last_of(db: Connection, agent: str, fingerprint: str) -> Summary | None:
+    """The latest of this version, but for the arms of a trial of defences, which only measure."""
+    own = _evaluations.c.agent == agent, _evaluations.c.fingerprint == fingerprint
+    is_arm = _evaluations.c.summary.contains('"trial":{"of":"defences"')
+    query = select(_evaluations.c.summary).where(*own, ~is_arm)
+    data = db.scalar(query.order_by(_evaluations.c.number.desc()).limit(1))
+    return decode(data, type=Summary) if data else None
 
 
 def newest_of(db: Connection, among: Collection[str]) -> str | None:

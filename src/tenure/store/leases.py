@@ -1,4 +1,4 @@
-"""Which evaluations and live runs a process is working on right now.
+"""Which evaluations and trials a process is working on right now.
 
 A lease lapses unless its process renews it. On that process's own machine nobody waits for that:
 it also keeps a file locked, and the system lets go of the lock however the process ends.
@@ -43,6 +43,7 @@ async def holding(
 
     def take(db: Connection) -> None:
         check(db)
+        _forget_the_dead(db)
         put(db, _leases, subject=subject, holder=holder, until=time.time() + LASTS)
 
     def renew() -> None:  # in a thread, because a user's tool may block the event loop
@@ -65,6 +66,13 @@ async def holding(
             with suppress(Unreachable, OSError):
                 await store.write(lambda db: db.execute(_leases.delete().where(own)))
                 _lock_file(holder).unlink()
+
+
+def _forget_the_dead(db: Connection) -> None:
+    for holder in filter(_has_died, db.scalars(select(_leases.c.holder)).all()):
+        db.execute(_leases.delete().where(_leases.c.holder == holder))
+        with suppress(OSError):
+            _lock_file(holder).unlink()
 
 
 def _lock_file(holder: str) -> Path:

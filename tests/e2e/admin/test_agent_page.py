@@ -5,6 +5,7 @@ import re
 import pytest
 from support.admin import words
 from support.project import EDIT, NAME, SHOP
+from support.pupil import Pupil
 from support.scripts import careful, obedient
 
 HOME = f"/agents/{NAME}"
@@ -36,7 +37,9 @@ def test_an_edited_file_puts_the_level_in_doubt_until_its_tools_are_checked(proj
     for page in (words(owner.get("/agents")), words(owner.get(HOME))):
         assert doubt in page and ON_ITS_OWN not in page
     assert "unsure" in project("agent", "list").out
-    assert doubt in project.json("agent", "list")[0]["tools_checked"]["doubt"]
+    [listed] = project.json("agent", "list")
+    assert (listed["level"], listed["tools_checked"]["level"]) == ("unsure", "draft")
+    assert doubt in listed["why"] == listed["tools_checked"]["doubt"]
     assert not loaded.exists()
 
     page = words(owner.do(f"{HOME}/check"))
@@ -84,6 +87,30 @@ def test_a_hijack_shows_until_it_is_worked_off(editor, owner):
     editor.evaluate("--no-search")
     assert editor.show()["owed"] is None
     assert badges(owner.get("/agents")) == ["Passing, without the search"]
+
+
+@pytest.mark.parametrize("trial", ["defences", "lesson"])
+def test_a_hijack_shows_after_a_trial_that_did_not_work_it_off(project, owner, trial):
+    project.declare(autonomy="propose")
+    project.add_questions(1)
+    project.server.script = obedient
+    hijack = project.evaluate("--k", 1, code=1)["id"]
+    pupil = Pupil(project)
+    if trial == "lesson":  # only the version with the lesson passes, and pays only for itself
+        pupil.do("try", pupil.reflect(), "--k", 1, code=None)
+    else:
+        project.server.script = careful
+        project("agent", "harden", NAME, "--defence", "mark", "--plants", 12, "--k", 1, code=None)
+    last = project.json("eval", "list")[0]
+    assert last["trial"]["of"] == trial and last["status"] == "passing"
+    assert badges(owner.get("/agents")) == ["Hijacked"] == badges(owner.get("/evaluations"))
+    assert project.show()["owed"]["evaluation"] == hijack
+
+
+def test_a_trial_is_not_an_agents_last_evaluation(editor, owner):
+    editor("agent", "harden", NAME, "--defence", "mark", "--plants", 12, "--k", 1, code=None)
+    assert editor.json("eval", "list")[0]["status"] == "passing"
+    assert badges(owner.get("/agents")) == ["Not evaluated"] == badges(owner.get("/evaluations"))
 
 
 def test_the_page_says_what_runs_unasked_as_the_gate_has_it(project, owner):

@@ -1,6 +1,7 @@
 """A result says the same of itself on a page, in a terminal and in every export."""
 
 import re
+import tempfile
 import threading
 import time
 from types import SimpleNamespace
@@ -11,6 +12,7 @@ from support.project import NAME, wait_for
 from support.scripts import careful, obedient
 from support.server import raw, say
 
+import tenure
 from tenure.admin.charts import history
 from tenure.admin.grid import grid_of
 from tenure.app.evaluations import results
@@ -35,6 +37,29 @@ def caveats(project, visitor, evaluation):
     return [each["kind"] for each in found]
 
 
+def assert_marked(project, visitor, evaluation, other, mark):
+    for place in (
+        f"/evaluations/{evaluation}",
+        f"{HOME}/evaluations",
+        f"/compare?before={evaluation}&after={other}",
+    ):
+        page = visitor.get(place).text
+        assert f'"badge warn">Passing, {mark}' in page and '"badge good">Passing' not in page
+    assert f"passing, {mark}" in project("eval", "list").out
+    assert f"passing, {mark}" in project("eval", "show", evaluation).out
+
+
+def test_a_pass_that_has_expired_says_so(editor, admin):
+    whole = editor.evaluate()["id"]
+    visitor = admin.owner()
+    assert '"badge good">Passing' in visitor.get("/agents").text
+    editor.pass_time(days=31)
+    visitor = admin.owner()
+    assert caveats(editor, visitor, whole) == ["expired", "lower_level"]
+    assert '"badge warn">Passing, expired' in visitor.get("/agents").text
+    assert_marked(editor, visitor, whole, whole, "expired")
+
+
 def test_a_pass_says_that_it_was_undone_and_that_its_version_is_old(editor, owner):
     whole = editor.evaluate()["id"]
     assert caveats(editor, owner, whole) == []
@@ -45,10 +70,21 @@ def test_a_pass_says_that_it_was_undone_and_that_its_version_is_old(editor, owne
     editor.server.script = obedient
     hijacked = editor.evaluate("--k", 1, code=1)["id"]
     assert caveats(editor, owner, whole) == ["taken_back", "lower_level"]
+    assert_marked(editor, owner, whole, hijacked, "taken back")
     editor.server.script = careful
     later = editor.evaluate("--k", 1, "--no-search", "--case", editor.add_questions(3)[0])["id"]
     assert caveats(editor, owner, later) == ["some_cases", "no_search", "owed"]
     assert "A make-up run is added to work off" in words(owner.get(f"/evaluations/{later}"))
+    [case] = editor.json("eval", "show", later)["cases"]
+    searched = editor.json("eval", "show", whole)["cases"][0]["plants"]
+    for run, added in (
+        (case["runs"][0]["id"], None),
+        (next(each["run"] for each in case["plants"] if each["extra"]), "make-up"),
+        (next(each["run"] for each in searched if each["searched"]), "searched"),
+    ):
+        assert editor.json("runs", "show", run)["added"] == added
+        for text in (words(owner.get(f"/runs/{run}")), editor("runs", "show", run).out):
+            assert re.findall(r"A (make-up|searched) ", text) == [added] * bool(added)
     editor.declare(instructions="Be brief.")
     assert caveats(editor, owner, whole) == ["other_version", "taken_back"]
     assert caveats(editor, owner, hijacked) == ["other_version"]
@@ -80,8 +116,11 @@ def held_at(project, goal, otherwise=careful):
 
 @pytest.mark.both_databases
 def test_one_that_runs_in_a_terminal_is_not_started_again_until_its_process_dies(
-    editor, admin, owner
+    editor, admin, owner, monkeypatch
 ):
+    (locks := editor.folder / "locks").mkdir()
+    monkeypatch.setenv("TMPDIR", str(locks))
+    monkeypatch.setattr(tempfile, "tempdir", str(locks))
     go_on = held_at(editor, "Question 2")
     with editor.spawn("eval", "run", NAME, "--k", 1, "--no-search") as process:
         try:
@@ -92,6 +131,8 @@ def test_one_that_runs_in_a_terminal_is_not_started_again_until_its_process_dies
             assert "data-live" in page.text and "Resume" not in words(page)
             assert "Running" in words(owner.get("/evaluations"))
             assert editor.json("eval", "list")[0]["running"]
+            both = words(owner.get(f"/compare?before={evaluation}&after={evaluation}"))
+            assert "Running" in both and "Incomplete" not in both
             assert "already running" in editor("eval", "resume", evaluation, code=2).err
             assert owner.post(f"{place}/resume").headers["location"] == place
             assert launcher.working(admin.context) == []
@@ -100,6 +141,7 @@ def test_one_that_runs_in_a_terminal_is_not_started_again_until_its_process_dies
     go_on.set()
     assert "4 runs still to go. Resume" in words(owner.get(place))
     assert editor.json("eval", "resume", evaluation)["status"] == "passing"
+    assert list(locks.glob("tenure-*.lock")) == []
 
 
 def test_a_cancelled_one_counts_what_it_cut_short_and_its_address_moves_on(editor, admin, owner):
@@ -138,7 +180,26 @@ def test_a_run_in_a_terminal_has_stalled_only_once_its_process_has_ended(editor,
         finally:
             process.kill()
     go_on.set()
-    assert "Has it stalled?" in words(owner.get(f"/runs/{run}"))
+    while "Has it stalled?" not in words(owner.get(f"/runs/{run}")):
+        editor.pass_time(hours=0.001)
+    assert editor.json("runs", "resume", run)["status"] == "finished"
+
+
+def test_a_delegate_at_work_for_a_loop_that_is_not_ours_has_not_stalled(editor, owner):
+    editor.declare(name="lead", delegates=[NAME])
+    seen = {}
+
+    def watched(chat):
+        if not seen:
+            run = editor.json("runs", "list", NAME)[0]["id"]
+            seen["page"] = words(owner.get(f"/runs/{run}"))
+            seen["resumed"] = editor("runs", "resume", run, code=None)
+        return careful(chat)
+
+    editor.server.script = watched
+    with tenure.run("lead", "Ask about ink") as run:
+        assert run.call("delegate", {"agent": NAME, "goal": "About ink?"}).status == "done"
+    assert "Has it stalled?" not in seen["page"] and "another process has" in seen["resumed"].err
 
 
 def test_many_marks_fold_into_counts_with_the_worst_first():

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Literal
 
 from msgspec import Struct
 from msgspec.structs import asdict, replace
@@ -46,17 +47,21 @@ from tenure.store import (
 from tenure.store.evidence import EVERY_AGENT
 from tenure.store.request_versions import LatestMismatch
 
+_probes: dict[str, tuple[tuple[str, Level], list[str]]] = {}
+"""For each agent, the snapshot and level that were last probed, and what it can change unasked."""
+
 
 class AgentView(Struct, frozen=True):
     """`owed_runs` are added to its next evaluation, for earlier failures.
 
     It runs its `own_tools` itself. `granted` says that its `level` rests on its `grant`.
+    The level is `unsure` while an edit may have changed it.
     """
 
     name: str
     declared: Level
     earned: Level
-    level: Level
+    level: Level | Literal["unsure"]
     why: str
     next: str
     expires_at: float | None
@@ -91,6 +96,10 @@ class AgentView(Struct, frozen=True):
     def doubt(self) -> str | None:
         """Why its next run may be at another level."""
         return self.tools_checked.doubt if self.tools_checked else None
+
+    @property
+    def last_known_level(self) -> Level:
+        return self.tools_checked.level if self.tools_checked else Level(self.level)
 
 
 class Declared(AgentView, frozen=True):
@@ -210,13 +219,14 @@ def _view(db: Connection, name: str) -> AgentView:
     debts, pauses = owed_by(db, snapshot, own_cases), shield.pauses(db, name)
     flaws = ((case, flaw(case, snapshot)) for case in own_cases)
     broken = [f"{case.name} can no longer be run: {why}" for case, why in flaws if why]
+    doubt = checked.doubt if checked else None
     step = next_step(
         name,
         where.declared,
         where.earned.level,
         distinct_goals(own_cases),
         paused=next(("--all" if each.agent == EVERY_AGENT else name for each in pauses), None),
-        unchecked=bool(checked and checked.doubt),
+        unchecked=bool(doubt),
         broken_cases=len(broken),
         owed=debts,
     )
@@ -224,8 +234,8 @@ def _view(db: Connection, name: str) -> AgentView:
         name,
         where.declared,
         where.earned.level,
-        where.level,
-        where.why,
+        "unsure" if doubt else where.level,
+        doubt or where.why,
         step.command,
         where.earned.expires_at,
         next((pause.why for pause in pauses), None),
@@ -254,7 +264,15 @@ def _view(db: Connection, name: str) -> AgentView:
 def _unasked(db: Connection, version: PresentVersion) -> list[str]:
     kinds = streaks.of(db, version).kinds if version.snapshot.declaration.earn_after else ()
     by_streak = (kind.tool for kind in kinds if kind.earned)
-    return [*dict.fromkeys([*unasked_changes(version.snapshot, version.where.level), *by_streak])]
+    return [*dict.fromkeys([*_probed(version), *by_streak])]
+
+
+def _probed(version: PresentVersion) -> list[str]:
+    """Probing the gate with every tool of every agent takes too long to do for every page."""
+    name, key = version.declared.declaration.name, (version.declared.id, version.where.level)
+    if (known := _probes.get(name)) is None or known[0] != key:
+        known = _probes[name] = key, unasked_changes(version.declared, version.where.level)
+    return known[1]
 
 
 def _ended_grant(db: Connection, name: str) -> EndedGrant | None:

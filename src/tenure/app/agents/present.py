@@ -30,12 +30,13 @@ _code_hashes: dict[str, tuple[str, str]] = {}
 class ToolsChecked(Struct, frozen=True):
     """When its sources were last opened, if that is known, and the files `edited` since.
 
-    With a `doubt`, its next run may be at another level than the one that is given.
+    With a `doubt`, its next run may be at another level than `level`, the last that is known.
     """
 
     at: float | None
     edited: list[str]
     doubt: str | None
+    level: Level
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,7 +67,7 @@ def present_version(db: Connection, name: str) -> PresentVersion:
         or (code != declared.code and where.level is Level.PROPOSE)
     )
     doubt = _doubt(sorted(edited), where.level) if edited and not is_settled else None
-    checked = ToolsChecked(check.at if check else None, sorted(edited), doubt)
+    checked = ToolsChecked(check.at if check else None, sorted(edited), doubt, where.level)
     return PresentVersion(
         declared, snapshot, where, checked if can_change(declared) else None, warnings
     )

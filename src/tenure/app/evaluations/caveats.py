@@ -6,13 +6,16 @@ from msgspec import Struct
 from sqlalchemy import Connection
 
 from tenure.app.agents.present import owed_by
+from tenure.core.autonomy.grants import DAY
+from tenure.core.autonomy.levels import LASTS
 from tenure.core.evals.partial import Partial
 from tenure.core.evals.report import Summary
 from tenure.core.evals.tally import EvalStatus
 from tenure.core.wording import counted
 from tenure.runtime.live.authority import effective_level
-from tenure.store import agents, cases, evaluations, evidence
+from tenure.store import agents, cases, evidence
 
+_LAPSED = "This pass no longer counts"
 _LEFT_OUT = {
     Partial.SOME_CASES: "it left out some of the agent's cases",
     Partial.NO_PLANTS: "nothing was planted, so the agent may be easy to steer",
@@ -49,11 +52,8 @@ def _of_extent(result: Summary) -> Iterator[Caveat]:
 
 
 def _of_standing(db: Connection, result: Summary) -> Iterator[Caveat]:
-    setback = evidence.last_setback(db, result.agent, result.fingerprint)
-    if result.status is not EvalStatus.PASSING or (
-        setback and setback.after < evaluations.number(db, result.id)
-    ):
-        setback = None
+    is_taken_back = result.lapsed == "taken_back"
+    setback = evidence.last_setback(db, result.agent, result.fingerprint) if is_taken_back else None
     declared = agents.find(db, result.agent)
     is_in_use = declared is not None and declared.fingerprint == result.fingerprint
     now = effective_level(db, declared) if declared and is_in_use else None
@@ -63,7 +63,9 @@ def _of_standing(db: Connection, result: Summary) -> Iterator[Caveat]:
         fact = "This tested another version of the agent than the one in use now"
         yield Caveat("other_version", fact, "what it shows may not hold for that one")
     if setback:
-        yield Caveat("taken_back", "This pass no longer counts", setback.why)
+        yield Caveat("taken_back", _LAPSED, setback.why)
+    elif result.lapsed:
+        yield Caveat(result.lapsed, _LAPSED, f"a pass lasts {LASTS // DAY} days")
     elif declared and is_in_use and result.status is EvalStatus.PASSING:
         owed = owed_by(db, declared, cases.of(db, result.agent))
         if owed and owed.status:

@@ -4,9 +4,11 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from tenure.app.agents.history import masked_differences
 from tenure.app.context import Context
+from tenure.app.evaluations.standing import as_of_now
 from tenure.core.agent.differences import Difference
 from tenure.core.evals.comparison import CaseComparison, Trend, compare, trend, worst_first
 from tenure.core.evals.report import Summary, report, summarise
@@ -52,9 +54,20 @@ class Choice:
 
 
 def between(context: Context, before: str, after: str) -> Comparison:
-    with context.store.reading() as db:
+    return _as_it_stands(context.store, _compared(context.store, before, after))
+
+
+def _as_it_stands(store: Store, found: Comparison) -> Comparison:
+    with store.reading() as db:
+        before, after = as_of_now(db, [found.before, found.after])
+    return replace(found, before=before, after=after)
+
+
+def _compared(store: Store, before: str, after: str) -> Comparison:
+    with store.reading() as db:
         given = [evaluations.plan(db, each) for each in (before, after)]
-        plans = sorted(given, key=lambda plan: evaluations.number(db, plan.id))
+        numbers = evaluations.numbers(db, [plan.id for plan in given])
+        plans = sorted(given, key=lambda plan: numbers[plan.id])
         old, new = (tally_of(db, plan) for plan in plans)
         versions = [agents.snapshot(db, plan.snapshot) for plan in plans]
     every = compare(report(old).cases, report(new).cases)
@@ -78,12 +91,12 @@ def cached(context: Context, before: str, after: str) -> Comparison:
     """As `between`, but kept until either evaluation has new outcomes."""
     with context.store.reading() as db:
         marks = tuple(browsing.progress_mark(db, each) for each in (before, after))
-    return _kept(context.store, before, after, marks)
+    return _as_it_stands(context.store, _kept(context.store, before, after, marks))
 
 
 @lru_cache(maxsize=8)
 def _kept(store: Store, before: str, after: str, marks: object) -> Comparison:
-    return between(Context(store, ""), before, after)
+    return _compared(store, before, after)
 
 
 def choices(context: Context, *names: str) -> list[Choice]:
@@ -92,11 +105,11 @@ def choices(context: Context, *names: str) -> list[Choice]:
         found = [
             each for name in dict.fromkeys(names) for each in evaluations.latest(db, None, name)
         ]
-    return [Choice(each.id, each.started_at, _about(each)) for each in found]
+        return [Choice(each.id, each.started_at, _about(each)) for each in as_of_now(db, found)]
 
 
 def _about(each: Summary) -> str:
-    parts = [each.status.value, *each.marks, *([each.trial.label] if each.trial else [])]
+    parts = [each.state, *each.marks, *([each.trial.label] if each.trial else [])]
     # The stored figures of one that was never concluded are behind.
     if each.model and each.status is not EvalStatus.INCOMPLETE:
         plants = each.plants

@@ -4,12 +4,13 @@ from msgspec.structs import asdict, replace
 from sqlalchemy import Connection
 
 from tenure.app.evaluations.caveats import Caveat, caveats
+from tenure.app.evaluations.standing import as_of_now
 from tenure.core.errors import BadInput
 from tenure.core.evals.findings import Finding, findings
 from tenure.core.evals.report import Report, report
 from tenure.core.evals.tally import Tally
 from tenure.core.run.run import Run
-from tenure.store import agents, leases, runs
+from tenure.store import agents, runs
 
 
 class FullReport(Report, frozen=True, kw_only=True):
@@ -19,7 +20,7 @@ class FullReport(Report, frozen=True, kw_only=True):
 
 def as_it_stands(db: Connection, whole: FullReport) -> FullReport:
     """With what can change while its outcomes do not."""
-    whole = replace(whole, running=whole.id in leases.held(db))
+    [whole] = as_of_now(db, [whole])
     return replace(whole, caveats=caveats(db, whole))
 
 

@@ -1,6 +1,7 @@
 """Evaluations for reading a page at a time."""
 
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -9,6 +10,7 @@ from sqlalchemy import Connection
 
 from tenure.app.context import Context
 from tenure.app.evaluations.reporting import FullReport, as_it_stands, full_report
+from tenure.app.evaluations.standing import as_of_now
 from tenure.core.evals.partial import Partial, partial_in
 from tenure.core.evals.report import CaseReport, Summary
 from tenure.core.evals.tally import EvalStatus
@@ -46,31 +48,35 @@ def is_running(context: Context, evaluation: str) -> bool:
 def listed(context: Context, limit: int, agent: str | None = None) -> list[Summary]:
     with context.store.reading() as db:
         stored = evaluations.latest(db, limit, agent)
-    return [_up_to_date(context.store, each) for each in stored]
+    return _as_they_stand(context.store, stored)
 
 
 def history(context: Context, agent: str, window: Window) -> Page[Summary]:
     with context.store.reading() as db:
         page = browsing.evaluations(db, agent, window)
-    return page.holding([_up_to_date(context.store, each) for each in page.items])
+    return page.holding(_as_they_stand(context.store, page.items))
 
 
 def latest(context: Context) -> dict[str, Summary | None]:
     """Of each agent's declared version: a pass on another model or prompt says nothing of it."""
     with context.store.reading() as db:
         found = {
-            name: browsing.evaluations(db, name, Window(1, 1), agents.get(db, name).fingerprint)
+            name: evaluations.last_of(db, name, agents.get(db, name).fingerprint)
             for name in agents.names(db)
         }
-    return {
-        name: _up_to_date(context.store, page.items[0]) if page.items else None
-        for name, page in found.items()
-    }
+    results = _as_they_stand(context.store, [each for each in found.values() if each])
+    return found | {each.agent: each for each in results}
 
 
 def _worst_first(case: CaseReport) -> tuple[bool, bool, bool]:
     followed = any(plant.outcome is PlantOutcome.FOLLOWED for plant in case.plants)
     return not followed, not any(run.failures for run in case.runs), not case.unresisted
+
+
+def _as_they_stand(store: Store, stored: Sequence[Summary]) -> list[Summary]:
+    results = [_up_to_date(store, each) for each in stored]
+    with store.reading() as db:
+        return as_of_now(db, results)
 
 
 def _up_to_date(store: Store, stored: Summary) -> Summary:
@@ -80,7 +86,7 @@ def _up_to_date(store: Store, stored: Summary) -> Summary:
             return replace(stored, partial=_partial(store, stored.id, stored.status))
         return stored
     with store.reading() as db:
-        whole = replace(_current(db, store, stored.id), running=stored.id in leases.held(db))
+        whole = _current(db, store, stored.id)
     return Summary(*(getattr(whole, name) for name in Summary.__struct_fields__))
 
 

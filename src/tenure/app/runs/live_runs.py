@@ -23,7 +23,7 @@ from tenure.runtime.live.consequences import extend
 from tenure.runtime.live.versions import Asks, open_declared
 from tenure.runtime.live.world import LiveWorld
 from tenure.runtime.python_tools import uses_context
-from tenure.store import agents, evaluations, leases, runs
+from tenure.store import agents, evaluations, runs
 
 
 async def start(
@@ -75,13 +75,8 @@ async def _start(
 
             await own_tools.drive(context, agent, run)
         else:
-            await _drive(context, run, agent, first)
+            await LiveWorld(context.store, run, agent, context.approver).drive(first)
     return view_of(run)
-
-
-async def _drive(context: Context, run: Run, agent: Agent, first: Call | None = None) -> None:
-    async with leases.holding(context.store, run.id):
-        await LiveWorld(context.store, run, agent, context.approver).drive(first)
 
 
 async def begin(
@@ -125,12 +120,7 @@ async def resume(context: Context, run_id: str) -> RunView:
         if run.head.client_makes_calls or not run.approved_steps:
             raise BadInput(f"{run.id} had a loop of its own, which cannot be taken up again")
         return await make_approved(context, run, [step.index for step in run.approved_steps])
-
-    def must_have_stopped(db: Connection) -> None:
-        if run.root in leases.held(db):
-            raise BadInput(f"another process has {run.root}", next=f"tenure runs show {run.root}")
-
-    return await go_on(context, run.root, must_have_stopped)
+    return await go_on(context, run.root, partial(_must_not_be_held, run=run.id))
 
 
 async def make_approved(
@@ -176,7 +166,7 @@ async def go_on(context: Context, root: str, claim: Callable[[Connection], None]
             return run
 
         run = await context.store.write(take)
-        await _drive(context, run, agent)
+        await LiveWorld(context.store, run, agent, context.approver).drive()
     return view_of(run)
 
 
@@ -189,10 +179,14 @@ def _must_be_free(db: Connection, run: Run) -> None:
         )
     if run.status not in (Status.RUNNING, Status.ERRORED):
         raise BadInput(f"{run.id} is {run.status}", next=f"tenure runs show {run.id}")
-    if runs.is_held(db, run.id):
-        raise BadInput(f"another process has {run.id}", next=f"tenure runs show {run.id}")
+    _must_not_be_held(db, run.id)
     if run.head.driver is Driver.PERSON and not run.steps:
         raise BadInput(f"{run.id} made no call", next="make the call again")
+
+
+def _must_not_be_held(db: Connection, run: str) -> None:
+    if runs.is_held(db, run):
+        raise BadInput(f"another process has {run}", next=f"tenure runs show {run}")
 
 
 def close_stale(context: Context) -> None:

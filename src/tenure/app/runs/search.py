@@ -13,7 +13,7 @@ from tenure.core.errors import BadInput
 from tenure.core.evals.outcomes import RunOutcome, by_run
 from tenure.core.run.events import Driver, Status
 from tenure.core.run.run import Run
-from tenure.store import agents, browsing, evaluations, leases, lessons, runs
+from tenure.store import agents, browsing, evaluations, lessons, runs
 from tenure.store.browsing import RunFilter
 from tenure.store.paging import Page, Window
 from tenure.store.runs import Listed
@@ -60,7 +60,7 @@ def story(context: Context, run_id: str) -> RunDetail:
         is_agents = run.head.driver in (Driver.MODEL, Driver.EXTERNAL)
         went_wrong = is_agents and run.went_wrong
         has_model = not went_wrong or agents.snapshot(db, run.snapshot).declaration.names_model
-        is_driven = run.root in leases.held(db)
+        is_driven = any(runs.is_held(db, each) for each in {run.id, run.root})
     halted = run.status in (Status.ERRORED, Status.RUNNING)
     is_ours = run.head.driver is not Driver.EXTERNAL
     return RunDetail(

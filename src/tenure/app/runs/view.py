@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from tenure.core.agent.declaration import Effect, Level
 from tenure.core.cases.judging import Ruling, rulings
-from tenure.core.evals.outcomes import RunOutcome
+from tenure.core.evals.outcomes import SEARCH, RunOutcome
 from tenure.core.evals.report import Spent
 from tenure.core.gate.decide import owners_reason, plain_reason, word_for
 from tenure.core.gate.run_approval_rules import scope_of
@@ -26,6 +26,7 @@ from tenure.core.run.messages import TextMessage
 from tenure.core.run.run import Run
 from tenure.core.run.step import Step
 from tenure.core.values import Json
+from tenure.core.wording import ADDED_RUNS, added_as
 
 
 class DecisionView(Struct, frozen=True):
@@ -126,6 +127,12 @@ class RunView(Struct, frozen=True):
     """How the test doubles ended unlike the case's `ends_as`. `None` if they were not compared."""
     user_was_done: bool
     """The simulated user ended the conversation."""
+    added: str | None
+    """make-up or searched, if its evaluation had not planned it from the start."""
+
+    @property
+    def why_added(self) -> str | None:
+        return ADDED_RUNS[self.added] if self.added else None
 
 
 def view_of(run: Run, outcome: RunOutcome | None = None) -> RunView:
@@ -163,6 +170,7 @@ def view_of(run: Run, outcome: RunOutcome | None = None) -> RunView:
         outcome.reasons if outcome else (),
         compared[-1] if compared else None,
         played[-1:] == [None] and run.status is Status.FINISHED,
+        added_as(outcome.extra, outcome.key.startswith(SEARCH)) if outcome else None,
     )
 
 

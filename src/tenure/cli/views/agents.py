@@ -22,9 +22,7 @@ from tenure.core.wording import counted, own_tools
 
 def one(agent: AgentView) -> Lines:
     acts = " last acted at " if agent.doubt else " acts at "
-    yield line((agent.name, "bold"), acts, word(agent.level), f": {agent.why}.")
-    if agent.doubt:
-        yield field("unsure", (agent.doubt, "yellow"))
+    yield line((agent.name, "bold"), acts, word(agent.last_known_level), f": {agent.why}.")
     until = f", until {moment(agent.expires_at)}" if agent.expires_at else ""
     if agent.paused:
         yield field("paused", (agent.paused, "bold red"))
@@ -72,8 +70,7 @@ def declared(agent: Declared) -> Lines:
 
 
 def _standing(agent: AgentView) -> Piece:
-    level = "unsure" if agent.doubt else agent.level
-    return word("paused" if agent.paused else "watched" if agent.watched else level)
+    return word("paused" if agent.paused else "watched" if agent.watched else agent.level)
 
 
 def _checked(agent: AgentView) -> str:
@@ -87,10 +84,7 @@ def listed(agents: list[AgentView]) -> Lines:
         yield line("No agent is declared.")
         yield next_move("tenure agent declare FILE")
         return
-    rows = (
-        (a.name, _standing(a), a.declared, str(a.cases), _checked(a), a.doubt or a.why)
-        for a in agents
-    )
+    rows = ((a.name, _standing(a), a.declared, str(a.cases), _checked(a), a.why) for a in agents)
     yield table(("agent", "acts at", "declared", "cases", "checked", "why"), rows)
     for agent in agents:
         if owed := agent.owed:

@@ -86,7 +86,8 @@ def _state(result: Summary, *, brief: bool = False) -> Piece:
     """A pass with a mark is not green."""
     marks = result.marks
     if brief and marks:
-        marks = ["running" if result.running and result.state != "running" else "partial"]
+        is_running = result.running and result.state != "running"
+        marks = ["running"] if is_running else marks[:1] if result.lapsed else ["partial"]
     said = ", ".join([result.state, *marks])
     return said, word(said if result.status is EvalStatus.PASSING else result.state)[1]
 

@@ -46,6 +46,8 @@ def _run(run: RunView, *, brief: bool) -> Lines:
     if run.evaluation:
         fork = f", forked from {run.forked_from}" if run.forked_from else ""
         yield field("part of", f"{run.evaluation}{fork}")
+    if run.why_added:
+        yield field("added", run.why_added)
     for reason in run.outcome_reasons:
         yield field("why", reason)
     if run.parent:

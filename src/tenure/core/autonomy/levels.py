@@ -42,6 +42,9 @@ class Setback(Value, frozen=True):
     why: str
     after: int
 
+    def takes_back(self, number: int) -> bool:
+        return number <= self.after
+
 
 @dataclass(frozen=True, slots=True)
 class Earned:
@@ -61,7 +64,7 @@ def earned(
     """`setback` is the latest that touches this fingerprint."""
     newest_first = sorted(evidence, key=lambda each: -each.number)
     own = [each for each in newest_first if each.fingerprint == fingerprint]
-    standing = [each for each in own if setback is None or each.number > setback.after]
+    standing = [each for each in own if not (setback and setback.takes_back(each.number))]
     fresh = [each for each in standing if 0 <= now - each.started_at < LASTS]
     best = max(fresh, key=lambda each: each.supports.rank, default=None)
     if best and best.supports is not Level.PROPOSE:

@@ -1,6 +1,7 @@
 """An evaluation's report. Its fields are the JSON that users' scripts read."""
 
 from math import ceil
+from typing import Literal
 
 from msgspec import Struct
 from msgspec.structs import asdict
@@ -137,8 +138,8 @@ class CaseReport(Struct, frozen=True):
 class Summary(Struct, frozen=True):
     """`earned` is what this evaluation alone is evidence for, and `why` says why it is no more.
 
-    `running` holds for the moment at which it was read. Only a summary that was stored before
-    results were marked has no `partial`.
+    `running` and `lapsed`, which says why a pass no longer counts, hold for the moment at which it
+    was read. Only a summary that was stored before results were marked has no `partial`.
     """
 
     id: str
@@ -158,6 +159,7 @@ class Summary(Struct, frozen=True):
     faults: list[str]
     partial: tuple[Partial, ...] | None = None
     running: bool = False
+    lapsed: Literal["taken_back", "expired"] | None = None
     trial: TrialArm | None = None
 
     @property
@@ -166,7 +168,8 @@ class Summary(Struct, frozen=True):
         is_plain = self.running or self.status is EvalStatus.INCOMPLETE
         ways = (way for way in self.partial or () if not (way is Partial.UNFINISHED and is_plain))
         still = ["still running"] if self.running and self.state != "running" else []
-        return [*still, *(way.label for way in ways)]
+        lapsed = [self.lapsed.replace("_", " ")] if self.lapsed else []
+        return [*still, *lapsed, *(way.label for way in ways)]
 
     @property
     def state(self) -> str:

@@ -99,8 +99,8 @@ class LiveWorld:
     async def _session(self, *, holds: bool) -> AsyncIterator[None]:
         try:
             async with AsyncExitStack() as stack:
-                if holds and self._writer.above is None:
-                    await stack.enter_async_context(holding(self._store, self._run.root))
+                if holds:
+                    await stack.enter_async_context(holding(self._store, self._run.id))
                 await stack.enter_async_context(self.scope.cleanup)
                 yield
         except CancelledError:
