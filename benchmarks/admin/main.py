@@ -20,41 +20,52 @@ from sqlalchemy import func, select
 
 sys.path.extend(str(Path(__file__).parents[2] / each) for each in ("benchmarks", "tests"))
 
-from fill import BUSIEST, K, fill, script
+from fill import CASES, K, fill
+from subjects import BUSIEST, SHOPKEEPER, WIDEST, script
 from support.server import ModelServer
 
 from tenure.admin.routes import RULES
 from tenure.app.agents import declarations
 from tenure.app.approvals import inbox
-from tenure.app.cases import case_sets
+from tenure.app.cases import case_sets, reviewing
 from tenure.app.context import Context, local
 from tenure.app.evaluations import results
 from tenure.app.tasks import launcher
 from tenure.store import agents as stored
-from tenure.store import tables
+from tenure.store import evaluations, tables
 from tenure.store.paging import Window
 from tenure.store.tasks import Evaluate
 
 REPEATS, LIMIT_MS = 21, 100
+WHOLE_LOG = "/audit/verify"
 
 
 def pages(context: Context) -> list[str]:
-    home = f"/agents/{BUSIEST}"
-    *_, after, before = results.history(context, BUSIEST, Window()).items
-    planted = results.result(context, after.id, 1).rows.items[0].plants[0].run
-    [request] = inbox.waiting(context, Window(1, 1)).items
+    home, shop = f"/agents/{BUSIEST}", f"/agents/{SHOPKEEPER}"
+    with context.store.reading() as db:
+        large = evaluations.latest(db, None, BUSIEST)
+        *_, after, before = (each.id for each in large if each.reliability.cases == CASES)
+        [wide] = evaluations.latest(db, 1, WIDEST)
+        task = db.scalar(select(tables.tasks.c.id).order_by(tables.tasks.c.heard_at))
+    planted = results.result(context, after, 1).rows.items[0].plants[0].run
+    [request] = (card.request for card in inbox.waiting(context, Window(1, 1)).items)
     return [
+        "/",
+        "/sign-in",
         "/agents",
-        *(home + each for each in ("", "/cases", "/cases?page=20", "/evaluations", "/learning")),
-        f"{home}/versions",
+        *(shop + each for each in ("", "/rules")),
+        *(home + each for each in ("", "/versions", "/rules", "/learning", "/deployment")),
+        *(home + each for each in ("/evaluations", "/evaluations?page=80")),
         *(home + each for each in ("/hardening", "/hardening/new")),
-        f"{home}/drafts",
+        *(home + each for each in ("/cases", "/cases?page=20", "/drafts")),
         f"{home}/cases/{case_sets.listed(context, BUSIEST)[0].id}",
-        f"{home}/rules",
+        f"{home}/drafts/{reviewing.review(context, BUSIEST).drafts[0].draft.case.id}",
         "/evaluations",
-        f"/evaluations/{after.id}",
-        f"/evaluations/{after.id}?page=20",
-        f"/compare?before={before.id}&after={after.id}",
+        f"/evaluations/{before}",
+        f"/evaluations/{after}",
+        f"/evaluations/{after}?page=20",
+        f"/evaluations/{wide.id}",
+        f"/compare?before={before}&after={after}",
         "/runs",
         "/runs?page=1900",
         "/runs?from=evaluations",
@@ -72,17 +83,26 @@ def pages(context: Context) -> list[str]:
         "/approvals",
         "/approvals?page=100",
         f"/approvals/{request.id}",
-        "/agents/editor-5/deployment",
+        f"/tasks/{task}",
         "/audit",
         "/audit?page=3900",
         "/audit?agent=editor-5",
+        f"/audit?agent={BUSIEST}&page=700",
         "/settings",
     ]
 
 
-def timed(http: httpx2.Client, page: str) -> list[float]:
+def require_every_route(listed: list[str]) -> None:
+    paths = [urlsplit(page).path for page in listed]
+    for rule in RULES:
+        pattern = re.sub(r"{\w+}", "[^/]+", rule.path)
+        if rule.method == "GET" and not any(re.fullmatch(pattern, path) for path in paths):
+            sys.exit(f"no page of the route {rule.path} is timed: add one to pages()")
+
+
+def timed(http: httpx2.Client, page: str, repeats: int = REPEATS) -> list[float]:
     taken = []
-    for _ in range(REPEATS):
+    for _ in range(repeats):
         start = time.perf_counter()
         http.get(page).raise_for_status()
         taken.append((time.perf_counter() - start) * 1000)
@@ -90,22 +110,23 @@ def timed(http: httpx2.Client, page: str) -> list[float]:
 
 
 def measure(context: Context, http: httpx2.Client) -> bool:
-    idle = {page: timed(http, page) for page in pages(context)}
+    listed = pages(context)
+    require_every_route([*listed, WHOLE_LOG])
+    idle = {page: timed(http, page) for page in listed}
+    whole_log = median(timed(http, WHOLE_LOG, 3))
     task = launcher.start(context, Evaluate(K, 1), BUSIEST)
-    while not launcher.show(context, task.id).done:
+    while not (now := launcher.show(context, task.id)).done:
+        assert now.state == "working", now.message
         time.sleep(0.1)
     busy = {page: timed(http, page) for page in [*idle, f"/tasks/{task.id}"]}
     assert launcher.cancel(context, task.id).state == "working", "the evaluation ended too soon"
     while launcher.working(context):
         time.sleep(0.1)
-    for rule in RULES:
-        pattern = re.sub(r"{\w+}", "[^/]+", rule.path)
-        covered = any(re.fullmatch(pattern, urlsplit(page).path) for page in busy)
-        assert covered or rule.method == "POST" or rule.path in ("/", "/sign-in"), rule.path
     print(f"{'milliseconds':<64}{'first':>8}{'median':>8}{'busy':>8}")
     for page, taken in busy.items():
         quiet = idle.get(page, taken)
         print(f"{page[:62]:<64}{quiet[0]:8.0f}{median(quiet):8.0f}{median(taken):8.0f}")
+    print(f"{WHOLE_LOG} reads the whole log, and has no limit: {whole_log:.0f} ms")
     return max(map(median, [*idle.values(), *busy.values()])) < LIMIT_MS
 
 
@@ -119,7 +140,7 @@ def main(folder: Path) -> int:
     command = [sys.executable, "-m", "tenure", "--json", "admin", "--port", "0"]
     with model:
         if not declarations.names(context):
-            fill(context, folder, model)
+            fill(context, folder, model.url)
         with context.store.reading() as db:
             runs, steps = db.execute(select(func.count(), func.sum(tables.runs.c.steps))).one()
         print(f"{runs:,} runs, {steps:,} steps")
