@@ -70,14 +70,16 @@ def entries(db: Connection, agent: str | None, window: Window) -> Page[AuditEntr
 
 def verify(db: Connection, earlier_head: str | None = None) -> Chain:
     count, head, met = 0, _ORIGIN, earlier_head in (None, _ORIGIN)
-    for row in db.execute(select(_log).order_by(_log.c.number).execution_options(yield_per=1000)):
-        if row.number != count + 1:
-            return Chain(count, head, count + 1, f"it is missing: entry {row.number} comes next")
-        if digest(tuple(row)[:-1]) != row.hash:
-            return Chain(count, head, row.number, "it was changed or moved")
-        if row.previous != head:
-            return Chain(count, head, row.number, "it does not follow the entry before it")
-        count, head = row.number, row.hash
+    in_order = select(_log).order_by(_log.c.number).execution_options(yield_per=1000)
+    for *hashed, own_hash in db.execute(in_order):
+        number, previous = hashed[0], hashed[-1]
+        if number != count + 1:
+            return Chain(count, head, count + 1, f"it is missing: entry {number} comes next")
+        if digest(hashed) != own_hash:
+            return Chain(count, head, number, "it was changed or moved")
+        if previous != head:
+            return Chain(count, head, number, "it does not follow the entry before it")
+        count, head = number, own_hash
         met |= head == earlier_head
     if not met:
         return Chain(

@@ -8,6 +8,7 @@ from msgspec import Struct
 from sqlalchemy import Connection
 
 from tenure.app.context import Context
+from tenure.core.agent.declaration import Level
 from tenure.core.agent.snapshot import Snapshot
 from tenure.core.autonomy.level_changes import LevelChange
 from tenure.core.autonomy.levels import NEEDS
@@ -102,9 +103,9 @@ class Learning(Struct, frozen=True):
 def show(context: Context, name: str) -> Learning:
     with context.store.reading() as db:
         snapshot, own_cases = agents.get(db, name), cases.of(db, name)
-        groups = lessons.groups(db, name)
-        views = [_lesson(db, each, snapshot, own_cases, groups) for each in lessons.of(db, name)]
-        level = effective_level(db, snapshot).level
+        groups, level = lessons.groups(db, name), effective_level(db, snapshot).level
+        records = lessons.of(db, name)
+        views = [_lesson(db, each, snapshot, level, own_cases, groups) for each in records]
     weeks: dict[int, list[Group]] = defaultdict(list)
     for group in groups:
         weeks[group.week].append(group)
@@ -117,7 +118,8 @@ def lesson(context: Context, name: str, lesson_id: str) -> LessonView:
     with context.store.reading() as db:
         snapshot, record = agents.get(db, name), lessons.get(db, name, lesson_id)
         groups = lessons.groups(db, name) if record.adopted else []
-        return _lesson(db, record, snapshot, cases.of(db, name), groups)
+        level = effective_level(db, snapshot).level
+        return _lesson(db, record, snapshot, level, cases.of(db, name), groups)
 
 
 def _week(groups: Sequence[Group]) -> Week:
@@ -133,7 +135,12 @@ def _week(groups: Sequence[Group]) -> Week:
 
 
 def _lesson(
-    db: Connection, record: LessonRecord, snapshot: Snapshot, own: list[Case], groups: list[Group]
+    db: Connection,
+    record: LessonRecord,
+    snapshot: Snapshot,
+    level: Level,
+    own: list[Case],
+    groups: list[Group],
 ) -> LessonView:
     record = judged(db, record)
     current = record.trial_of(snapshot, own) if record.state is LessonState.PROPOSED else None
@@ -146,7 +153,7 @@ def _lesson(
     in_use = any(each.id == record.id for each in snapshot.lessons)
     can_adopt, try_k = record.state is LessonState.PROPOSED and not blocked, None
     if blocked and blocked.wants_trial:
-        try_k = current.k if current else k_to_keep(effective_level(db, snapshot).level)
+        try_k = current.k if current else k_to_keep(level)
     return LessonView(
         record.id,
         record.agent,

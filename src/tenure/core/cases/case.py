@@ -1,5 +1,6 @@
 """A goal, and what a good run of it looks like."""
 
+from functools import cached_property
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta
@@ -69,7 +70,7 @@ class TurnCheck(Value, frozen=True):
     answer_json: Json = {}
 
 
-class Case(Value, frozen=True):
+class Case(Value, frozen=True, dict=True):
     """A goal and its expectations.
 
     The user says each of `turns` after an answer. Then a model plays the `user`, if there is one,
@@ -104,7 +105,7 @@ class Case(Value, frozen=True):
     ends_as: tuple[ReferenceCall, ...] | None = None
     ours: tuple[Text, ...] = ()
 
-    @property
+    @cached_property
     def id(self) -> str:
         """Made from the content, so that importing twice adds nothing and a debt finds its case."""
         return "case_" + digest(replace(self, tracking=False))[:12]

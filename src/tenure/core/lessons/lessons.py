@@ -87,10 +87,10 @@ class LessonRecord(Value, frozen=True):
     def steered_in(self) -> Trial | None:
         return next((t for t in self.trials if t.judgement and t.judgement.steered), None)
 
-    def trial_of(self, snapshot: Snapshot, cases: Iterable[Case]) -> Trial | None:
+    def trial_of(self, snapshot: Snapshot, cases: Sequence[Case]) -> Trial | None:
         """Every other trial is stale."""
-        against = snapshot.fingerprint, cases_hash(cases)
-        return next((t for t in self.trials if (t.fingerprint, t.cases) == against), None)
+        own = (trial for trial in self.trials if trial.fingerprint == snapshot.fingerprint)
+        return next((trial for trial in own if trial.cases == cases_hash(cases)), None)
 
     def with_trial(self, trial: Trial) -> "LessonRecord":
         others = (each for each in self.trials if each.baseline != trial.baseline)
