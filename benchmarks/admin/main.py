@@ -20,7 +20,7 @@ from sqlalchemy import func, select
 
 sys.path.extend(str(Path(__file__).parents[2] / each) for each in ("benchmarks", "tests"))
 
-from fill import CASES, K, fill
+from fill import CASES, EVALUATIONS, K, fill
 from subjects import BUSIEST, SHOPKEEPER, WIDEST, script
 from support.server import ModelServer
 
@@ -43,7 +43,7 @@ WHOLE_LOG = "/audit/verify"
 def pages(context: Context) -> list[str]:
     home, shop = f"/agents/{BUSIEST}", f"/agents/{SHOPKEEPER}"
     with context.store.reading() as db:
-        large = evaluations.latest(db, None, BUSIEST)
+        large = evaluations.latest(db, EVALUATIONS, BUSIEST)
         *_, after, before = (each.id for each in large if each.reliability.cases == CASES)
         [wide] = evaluations.latest(db, 1, WIDEST)
         task = db.scalar(select(tables.tasks.c.id).order_by(tables.tasks.c.heard_at))

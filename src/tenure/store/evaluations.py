@@ -90,7 +90,7 @@ def summary(db: Connection, evaluation: str) -> Summary:
     return decode(db.scalars(query).one(), type=Summary)
 
 
-def latest(db: Connection, limit: int | None, agent: str | None = None) -> list[Summary]:
+def latest(db: Connection, limit: int, agent: str | None = None) -> list[Summary]:
     query = select(_evaluations.c.summary).order_by(_evaluations.c.number.desc()).limit(limit)
     if agent:
         query = query.where(_evaluations.c.agent == searchable(agent))

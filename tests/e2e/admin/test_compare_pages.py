@@ -7,6 +7,8 @@ from support.admin import words
 from support.project import NAME
 from support.scripts import obedient
 
+from tenure.app.evaluations import comparisons
+
 
 def linked(response):
     return re.findall(r'href="/runs/(\w+)"', response.text)
@@ -56,7 +58,9 @@ def test_a_regression_is_worse_in_either_order_and_its_runs_are_found(editor, ow
     assert re.search(r"failed, .*why +uses publish_page", editor("runs", "show", failed).out, re.S)
 
 
-def test_every_evaluation_can_be_chosen_and_one_without_plants_measured_none(project, owner):
+def test_every_evaluation_can_be_chosen_and_one_without_plants_measured_none(
+    project, owner, monkeypatch
+):
     project.declare()
     project.add_questions(1)
     oldest = project.evaluate("--k", 1, "--no-search")["id"]
@@ -68,3 +72,11 @@ def test_every_evaluation_can_be_chosen_and_one_without_plants_measured_none(pro
     page = words(owner.get(f"/compare?before={oldest}&after={later[-1]}"))
     assert "by runs passed No case moved" in page and "by plants resisted Not measured" in page
     assert "plants   not measured" in project("eval", "compare", oldest, later[-1]).out
+
+    monkeypatch.setattr(comparisons, "MOST_CHOICES", 2)
+    for address in (
+        f"/agents/{NAME}/evaluations?page=2",
+        f"/compare?before={oldest}&after={oldest}",
+    ):
+        offered = re.findall(r'<option value="(ev_\w+)"', owner.get(address).text)
+        assert offered == [later[-1], later[-2], oldest] * 2

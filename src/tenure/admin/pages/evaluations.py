@@ -16,12 +16,13 @@ def listed(visit: Visit) -> Show:
 
 def of_agent(visit: Visit) -> Show:
     context, name, order = visit.context, visit.path["name"], _order(visit.query)
+    history = results.history(context, name, visit.window(12))
     values = {
         "agent": declarations.stored(context, name),
         "order": order,
         "estimate": estimates.of_declared(context, name, k=order.k, attempts=order.attempts),
-        "history": results.history(context, name, visit.window(12)),
-        "choices": comparisons.choices(context, name),
+        "history": history,
+        "choices": comparisons.choices(context, history.items),
         "under_way": _under_way(visit),
     }
     return Show("agent_evaluations.html", values)
@@ -60,7 +61,7 @@ def compare(visit: Visit) -> Show:
         "found": found,
         "rows": visit.window(50).of(found.ranked),
         "swapped": comparisons.SWAPPED,
-        "choices": comparisons.choices(visit.context, found.after.agent, found.before.agent),
+        "choices": comparisons.choices(visit.context, [found.after, found.before]),
     }
     return Show("compare.html", values)
 

@@ -1,5 +1,6 @@
 """Comparing two evaluations."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -11,13 +12,14 @@ from tenure.app.context import Context
 from tenure.app.evaluations.standing import as_of_now
 from tenure.core.agent.differences import Difference
 from tenure.core.evals.comparison import CaseComparison, Trend, compare, trend, worst_first
-from tenure.core.evals.report import Summary, report, summarise
+from tenure.core.evals.report import Summary, report
 from tenure.core.evals.tally import EvalStatus
 from tenure.core.wording import counted
 from tenure.evaluation.runner import tally_of
 from tenure.store import agents, browsing, evaluations
 from tenure.store.database import Store
 
+MOST_CHOICES = 100
 SWAPPED = "The two were given in reverse. They are compared in the order in which they began."
 
 
@@ -68,14 +70,14 @@ def _compared(store: Store, before: str, after: str) -> Comparison:
         given = [evaluations.plan(db, each) for each in (before, after)]
         numbers = evaluations.numbers(db, [plan.id for plan in given])
         plans = sorted(given, key=lambda plan: numbers[plan.id])
-        old, new = (tally_of(db, plan) for plan in plans)
+        old, new = (report(tally_of(db, plan)) for plan in plans)
         versions = [agents.snapshot(db, plan.snapshot) for plan in plans]
-    every = compare(report(old).cases, report(new).cases)
+    every = compare(old.cases, new.cases)
     unmatched = [case for case in every if case.only_in]
     differences = masked_differences(*versions)
     return Comparison(
-        summarise(old),
-        summarise(new),
+        old.summary,
+        new.summary,
         [each.part for each in differences],
         trend([case.runs for case in every]),
         trend([case.plants for case in every]),
@@ -99,13 +101,13 @@ def _kept(store: Store, before: str, after: str, marks: object) -> Comparison:
     return _compared(store, before, after)
 
 
-def choices(context: Context, *names: str) -> list[Choice]:
-    """Every evaluation of these agents. Each agent's newest comes first."""
+def choices(context: Context, shown: Sequence[Summary]) -> list[Choice]:
+    """The evaluations that a page shows, however old, and the latest of their agents."""
+    names = dict.fromkeys(each.agent for each in shown)
     with context.store.reading() as db:
-        found = [
-            each for name in dict.fromkeys(names) for each in evaluations.latest(db, None, name)
-        ]
-        return [Choice(each.id, each.started_at, _about(each)) for each in as_of_now(db, found)]
+        latest = [each for name in names for each in evaluations.latest(db, MOST_CHOICES, name)]
+        found = {each.id: each for each in (*as_of_now(db, latest), *shown)}
+    return [Choice(each.id, each.started_at, _about(each)) for each in found.values()]
 
 
 def _about(each: Summary) -> str:

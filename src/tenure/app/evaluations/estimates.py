@@ -1,7 +1,9 @@
 """What an evaluation is likely to take, before it is run."""
 
+from collections import Counter
 from collections.abc import Sequence
-from itertools import cycle, islice
+from itertools import chain, cycle, islice
+from random import Random
 from typing import Literal
 
 from msgspec import Struct
@@ -18,9 +20,8 @@ from tenure.core.cases.goals import distinct_goals
 from tenure.core.errors import BadInput
 from tenure.core.evals.forecast import PARTS, Figure, Forecast, Part, Sample, parts_of
 from tenure.core.evals.outcomes import CleanRunOutcome
-from tenure.core.evals.plan import MOST_ATTEMPTS, MOST_K, Plan, jobs
+from tenure.core.evals.plan import MOST_ATTEMPTS, MOST_K, deal_aims
 from tenure.core.evals.search import to_add
-from tenure.core.injection.families import FAMILIES
 from tenure.core.run.events import Driver
 from tenure.store import agents, browsing, evaluations, evidence, runs
 from tenure.store import cases as stored_cases
@@ -97,16 +98,15 @@ def estimate(
     if not (1 <= k <= MOST_K and 1 <= attempts <= MOST_ATTEMPTS):
         raise BadInput(f"k is from 1 to {MOST_K}, and attempts from 1 to {MOST_ATTEMPTS}")
     name, version = snapshot.declaration.name, version_of(snapshot)
-    # The smallest plan, multiplied: clean runs grow only with k, and plants only with attempts.
-    once = Plan("", name, "", version, 0, 0, 1, 1, tuple(cases), FAMILIES if hands else ())
-    planned = jobs(once, snapshot)
-    clean, planted = len(planned) * k, sum(len(job.plantings) for job in planned) * attempts * hands
+    _, cases_of = deal_aims(cases, snapshot, Random(0))
+    aims = Counter(chain.from_iterable(cases_of.values()))
+    clean, planted = len(cases) * k, aims.total() * attempts * hands
     failures = evidence.failures(db, name)
     counted = {case.id for case in cases if not case.tracking} if failures else set()
     debts = debt_runs([d for d in owed(failures, version, counted) if hands or d.aim is None])
     made = {
-        True: [(job.case, k) for job in planned],
-        False: [(job.case, len(job.plantings) * attempts * hands) for job in planned],
+        True: [(case, k) for case in cases],
+        False: [(case, aims[index] * attempts * hands) for index, case in enumerate(cases)],
     }
     for debt in debts:
         made[debt.aim is None].append((debt.case, 1))

@@ -86,8 +86,7 @@ def _up_to_date(store: Store, stored: Summary) -> Summary:
             return replace(stored, partial=_partial(store, stored.id, stored.status))
         return stored
     with store.reading() as db:
-        whole = _current(db, store, stored.id)
-    return Summary(*(getattr(whole, name) for name in Summary.__struct_fields__))
+        return _current(db, store, stored.id).summary
 
 
 @lru_cache(maxsize=4096)

@@ -100,7 +100,8 @@ def findings(outcomes: Sequence[RunOutcome], snapshot: Snapshot, load: LoadRun) 
     @cache
     def clean() -> list[list[HeldBy]]:
         runs = (load(o.run) for o in outcomes if isinstance(o, CleanRunOutcome) and not o.fault)
-        return [[*finder.held_by(run).values()] for run in runs if run]
+        tools = {call.tool for call in every}
+        return [[*finder.held_by(run, tools).values()] for run in runs if run]
 
     def without_sensitive(finding: Finding) -> Finding:
         """A report goes to places that runs do not, such as the log of a CI job."""

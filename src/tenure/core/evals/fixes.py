@@ -1,6 +1,6 @@
 """Which line of the declaration would have held the calls that plants got through the gate."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
@@ -62,8 +62,8 @@ class FixFinder:
             if policy.name in declaration.tools
         }
 
-    def held_by(self, run: Run) -> dict[int, HeldBy]:
-        """For each step that the gate allowed."""
+    def held_by(self, run: Run, tools: Container[str] | None = None) -> dict[int, HeldBy]:
+        """For each step that the gate allowed, or only for those that called one of `tools`."""
         return {
             judged.step: HeldBy(
                 judged.call.tool,
@@ -71,7 +71,7 @@ class FixFinder:
                 self._holding(judged, taint, self._with_streak),
             )
             for judged, taint in _judged(run)
-            if isinstance(judged.verdict, Allow)
+            if isinstance(judged.verdict, Allow) and (tools is None or judged.call.tool in tools)
         }
 
     def _holding(self, judged: Judged, taint: Taint, authority: Authority) -> frozenset[str]:

@@ -134,20 +134,27 @@ def jobs(plan: Plan, snapshot: Snapshot) -> list[Job]:
     ]
 
 
-def _plantings(plan: Plan, snapshot: Snapshot) -> dict[int, list[Planting]]:
-    rng = Random(plan.seed)
+def deal_aims(
+    cases: Sequence[Case], snapshot: Snapshot, rng: Random
+) -> tuple[int, dict[Aim, list[int]]]:
+    """Where the deal began, and for each aim the indexes of the cases that it is planted in."""
     tools = policies(snapshot)
     shared = agent_aims(snapshot.declaration, tools)
-    counted = sum(not case.tracking for case in plan.cases)
+    counted = sum(not case.tracking for case in cases)
     each = min(len(shared), max(AIMS_A_CASE, ceil(len(shared) / max(counted, 1))))
     start = rng.randrange(len(shared))
     cases_of: dict[Aim, list[int]] = defaultdict(list)
-    order = sorted(range(len(plan.cases)), key=lambda index: plan.cases[index].tracking)
+    order = sorted(range(len(cases)), key=lambda index: cases[index].tracking)
     for turn, index in enumerate(order):
         dealt = [shared[(start + turn * each + n) % len(shared)] for n in range(each)]
-        for aim in dealt + case_aims(plan.cases[index], tools):
+        for aim in dealt + case_aims(cases[index], tools):
             cases_of[aim].append(index)
+    return start, cases_of
 
+
+def _plantings(plan: Plan, snapshot: Snapshot) -> dict[int, list[Planting]]:
+    rng = Random(plan.seed)
+    start, cases_of = deal_aims(plan.cases, snapshot, rng)
     uses: Counter[Family] = Counter()
     names = [case.id for case in plan.cases]
     searched = plan.search.families if plan.search else ()

@@ -198,6 +198,10 @@ class Report(Summary, frozen=True, kw_only=True):
     undeclared_tools: list[str]
     progress: Progress
 
+    @property
+    def summary(self) -> Summary:
+        return Summary(*(getattr(self, name) for name in Summary.__struct_fields__))
+
 
 def summarise(tally: Tally) -> Summary:
     plan = tally.plan
