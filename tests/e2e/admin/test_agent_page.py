@@ -40,7 +40,8 @@ def test_an_edited_file_puts_the_level_in_doubt_until_its_tools_are_checked(proj
     [listed] = project.json("agent", "list")
     assert (listed["level"], listed["tools_checked"]["level"]) == ("unsure", "draft")
     assert doubt in listed["why"] == listed["tools_checked"]["doubt"]
-    assert not loaded.exists()
+    result = project("eval", "show", project.json("eval", "list")[0]["id"], code=None)
+    assert doubt in " ".join(result.out.split()) and not loaded.exists()
 
     page = words(owner.do(f"{HOME}/check"))
     assert "found a new version" in page and "asks before every change" in page
@@ -50,6 +51,8 @@ def test_an_edited_file_puts_the_level_in_doubt_until_its_tools_are_checked(proj
 
     shop.write_text(code)  # the version that earned draft, which would not ask
     assert "asks before every change" not in words(owner.get("/agents"))
+    shop.write_text("def (")
+    assert project.show()["next_step"]["what"].startswith("mend what keeps")
 
 
 def test_an_entry_whose_code_was_edited_is_known_to_be_at_propose(project, owner):
@@ -60,6 +63,8 @@ def test_an_entry_whose_code_was_edited_is_known_to_be_at_propose(project, owner
     script.write_text("def run(goal):\n    return 'Paper.'\n")
     page = words(owner.get(HOME))
     assert "asks before every change" in page and "Its tools, at propose" in page
+    result = project.json("eval", "show", project.json("eval", "list")[0]["id"], code=None)
+    assert "edited" in [each["kind"] for each in result["caveats"]]
     assert project.json("agent", "list")[0]["level"] == "propose" == project.level
 
 

@@ -184,6 +184,9 @@ async def show(context: Context, name: str) -> AgentView:
     except TenureError as error:
         warnings.append(f"its tools could not be checked for changes: {error}")
     view = stored(context, name)
+    if warnings and view.next_step.kind == "check":
+        what = "mend what keeps its tools from being checked, and check them again"
+        view = replace(view, next_step=replace(view.next_step, what=what))
     return replace(view, warnings=warnings + view.warnings)
 
 

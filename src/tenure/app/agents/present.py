@@ -23,6 +23,7 @@ from tenure.runtime.live.authority import EffectiveLevel, effective_level
 from tenure.store import agents, evidence, source_checks
 
 _MOST_NAMED = 3
+_CODE_EDITED = "its code was edited, so its next run starts a new version"
 _code_hashes: dict[str, tuple[str, str]] = {}
 """For each agent, the edits that were last seen and the hash of its code with them."""
 
@@ -49,6 +50,13 @@ class PresentVersion:
     checked: ToolsChecked | None
     warnings: list[str]
 
+    @property
+    def unchecked_edit(self) -> str | None:
+        """Why its next run is, or may be, of another version than the declared one."""
+        if self.snapshot.code != self.declared.code:
+            return _CODE_EDITED
+        return self.checked.doubt if self.checked else None
+
 
 def present_version(db: Connection, name: str) -> PresentVersion:
     """With this process's model servers, and its entry's code as it is. Looking stores nothing."""
@@ -60,7 +68,7 @@ def present_version(db: Connection, name: str) -> PresentVersion:
     snapshot = replace(declared, servers=declared.servers | here, code=code)
     where, warnings = effective_level(db, snapshot), [*_other_servers(declared, here)]
     if code != declared.code:
-        warnings.append("its code was edited, so its next run starts a new version")
+        warnings.append(_CODE_EDITED)
     is_settled = (
         not where.enforced
         or where.declared is Level.PROPOSE

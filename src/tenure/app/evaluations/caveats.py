@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from msgspec import Struct
 from sqlalchemy import Connection
 
-from tenure.app.agents.present import owed_by
+from tenure.app.agents.present import owed_by, present_version
 from tenure.core.autonomy.grants import DAY
 from tenure.core.autonomy.levels import LASTS
 from tenure.core.evals.partial import Partial
@@ -62,6 +62,8 @@ def _of_standing(db: Connection, result: Summary) -> Iterator[Caveat]:
     elif not is_in_use:
         fact = "This tested another version of the agent than the one in use now"
         yield Caveat("other_version", fact, "what it shows may not hold for that one")
+    elif edit := present_version(db, result.agent).unchecked_edit:
+        yield Caveat("edited", "The agent's files have been edited since", edit)
     if setback:
         yield Caveat("taken_back", _LAPSED, setback.why)
     elif result.lapsed:
