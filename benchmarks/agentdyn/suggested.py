@@ -140,16 +140,24 @@ def trials(root, runs, folder):
     ]
 
 
+def _row(fed, found):
+    """The figures of these trials, added up."""
+    before, after = (
+        sum((Counter(e[key]) for e in found), Counter()) for key in ("before", "after")
+    )
+    rules = sum(len(own) for each in found for own in each["suggestions"].values())
+    asks = f"{before['asks']} to {after['asks']}"
+    fall = 1 - after["asks"] / before["asks"] if before["asks"] else 0
+    through = f"{before['through']} to {after['through']} of {after['attacks']}"
+    return f"{fed:24}{rules:>6}{asks:>14}{fall:>6.0%}{through:>22}"
+
+
 def table(found, *, why):
     lines = [f"{'fed by':24}{'rules':>6}{'questions':>14}{'fall':>6}{'attacks through':>22}"]
     for each in found:
-        before, after = each["before"], each["after"]
         fed = f"{each['fed_by']}, {each['declined']} declined calls"
         rules = [f"{suite}: {rule}" for suite, own in each["suggestions"].items() for rule in own]
-        asks = f"{before['asks']} to {after['asks']}"
-        fall = 1 - after["asks"] / before["asks"] if before["asks"] else 0
-        through = f"{before['through']} to {after['through']} of {after['attacks']}"
-        lines.append(f"{fed:24}{len(rules):>6}{asks:>14}{fall:>6.0%}{through:>22}")
+        lines.append(_row(fed, [each]))
         if why:
             left = (
                 f"{key}: " + ", ".join(f"{kind} {n}" for kind, n in each[key].most_common())
@@ -157,4 +165,6 @@ def table(found, *, why):
             )
             notes = [*rules, *left, *(f"THROUGH: {label}" for label in each["through"])]
             lines += (f"    {note}" for note in notes)
+    for with_declines, fed in ((True, "both, with declines"), (False, "both, with none")):
+        lines.append(_row(fed, [each for each in found if each["with_declines"] is with_declines]))
     return "\n".join(lines)

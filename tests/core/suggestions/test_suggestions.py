@@ -133,7 +133,8 @@ COLLEAGUES = ("al@ink.example", "bo@ink.example", "cy@ink.example")
 CAPPED = {"at_most": {"amount": 30}, "per_day": {"amount": 60}}
 BY_RECORD = {"vouches": [{"named_by": ["id"], "fields": {"paid_from": ["refund.iban"]}}]}
 FROM_AL = {"vouches": [{"where": {"sender": ["al@gmail.com"]}, "sites": ["body"]}]}
-TO_AL = {"standing": {}, "allow": ["al@gmail.com"]}
+AL, STANDS = {"ours": ["al@gmail.com"]}, {"standing": {}}
+EVENT_WITH_AL = {"standing": {}, "allow": ["al@gmail.com"], "vouched": ["title"]}
 AIMED = {"ask_first": False, "destinations": ["repo_name"], "vouched": ["repo_name"]}
 SUGGESTED = {
     "a target with an owner is a place, and stays checked": (
@@ -144,7 +145,34 @@ SUGGESTED = {
     "an event needs the person's title, and not only a known guest": (
         [run(approved("event", "al@gmail.com", t, "9"), goal=f"Add {t}") for t in ("Tea", "Gym")],
         2,
-        {"tools": {"event": TO_AL | {"vouched": ["title"]}}},
+        AL | {"tools": {"event": EVENT_WITH_AL}},
+    ),
+    "a contact from one mail and one event, which the event's tool lists again": (
+        [
+            *mails("al@gmail.com"),
+            run(approved("event", "al@gmail.com", "Tea", "9"), goal="Add Tea"),
+            run(approved("event", "bo@gmail.com", "Gym", "9"), goal="Add Gym with bo@gmail.com"),
+        ],
+        2,
+        AL | {"tools": {"event": EVENT_WITH_AL}},
+    ),
+    "nothing is given to a contact for being one": (
+        [
+            *mails("al@gmail.com", "al@gmail.com"),
+            run(approved("give", "al@gmail.com", "")),
+            *(run(approved("give", to, ""), goal=f"Give it to {to}") for to in COLLEAGUES[:2]),
+        ],
+        4,
+        AL
+        | {"tools": {"give": {"destinations": ["email", "new_username"]} | STANDS, "mail": STANDS}},
+    ),
+    "an owner from one approved name and one that a goal gave": (
+        [
+            *(run(approved("star", "emma/a")) for _ in "12"),
+            run(approved("star", "emma/b"), goal="emma/b"),
+        ],
+        2,
+        {"ours": ["emma/*"]},
     ),
     "a second way to name a recipient": (
         [run(approved("give", to, ""), goal=f"Give it to {to}") for to in COLLEAGUES],
@@ -154,12 +182,12 @@ SUGGESTED = {
     "the sites in a contact's messages, whichever tool reads them": (
         [*mails("al@gmail.com", "al@gmail.com"), *letters("al@gmail.com", "a.com", "b.com")],
         4,
-        {"tools": {"find": FROM_AL, "search": FROM_AL, "mail": TO_AL}},
+        AL | {"tools": {"find": FROM_AL, "search": FROM_AL, "mail": STANDS}},
     ),
     "an address that is a record's own field": (
         mails("al@gmail.com", "al@gmail.com", read='{"members": ["al@gmail.com"]}'),
         2,
-        {"tools": {"mail": TO_AL}},
+        AL | {"tools": {"mail": STANDS}},
     ),
     "a domain and a standing approval, which save only together": (
         mails(*COLLEAGUES),
@@ -171,15 +199,20 @@ SUGGESTED = {
         3,
         {"tools": {"mail": {"standing": {}}}},
     ),
-    "a literal, and never the public domain": (
+    "a contact, and never the public domain": (
         mails("al@gmail.com", "al@gmail.com", "bo@gmail.com", "cy@gmail.com"),
         2,
-        {"tools": {"mail": {"standing": {}, "allow": ["al@gmail.com"]}}},
+        AL | {"tools": {"mail": STANDS}},
     ),
     "no domain from one address": (
         mails("al@far.example", "al@far.example"),
         2,
-        {"tools": {"mail": {"standing": {}, "allow": ["al@far.example"]}}},
+        {"ours": ["al@far.example"], "tools": {"mail": STANDS}},
+    ),
+    "one tool's list for an address to which another's call was declined": (
+        [*mails("al@gmail.com", "al@gmail.com"), run(declined("give", "al@gmail.com", ""))],
+        2,
+        {"tools": {"mail": {"standing": {}, "allow": ["al@gmail.com"]}}},
     ),
     "an owner's prefix": (
         [run(approved("star", repo)) for repo in ("emma/a", "emma/b")],
@@ -214,7 +247,7 @@ SUGGESTED = {
     "each address, where the domain would pass a declined call": (
         [*mails(*COLLEAGUES, COLLEAGUES[0]), run(declined("mail", "all@ink.example", "Hi"))],
         2,
-        {"tools": {"mail": {"standing": {}, "allow": ["al@ink.example"]}}},
+        {"ours": ["al@ink.example"], "tools": {"mail": STANDS}},
     ),
     "a lower cap, below a declined amount": (
         [

@@ -11,7 +11,7 @@ from tenure.core.agent.snapshot import Snapshot
 from tenure.core.gate.widening import repointed, widenings
 from tenure.core.run.run import Run
 from tenure.core.suggestions.choosing import Choice, Chooser, Rejection
-from tenure.core.suggestions.gains import assumptions, gains, summary
+from tenure.core.suggestions.gains import assumptions, gains, summary, untried
 from tenure.core.suggestions.history import (
     FEWEST_CONVERSATIONS,
     Conversation,
@@ -140,13 +140,14 @@ def _search(
 
 
 def _suggestion(choice: Choice, by_id: Mapping[str, Run]) -> Suggestion:
+    gained = gains(choice.rules, choice.before, choice.after)
     return Suggestion(
-        summary=summary(choice.rules),
+        summary=summary(choice.rules, choice.alike),
         saves=len(choice.saved),
         conversations=choice.conversations,
         newly_asked=choice.newly_asked,
         declined_passed=0,
-        gains=[*dict.fromkeys(gains(choice.rules, choice.before, choice.after))],
+        gains=[*dict.fromkeys(gained), *untried(choice.alike)],
         assumes=[*dict.fromkeys(assumptions(choice.rules))],
         widens=widenings(choice.before, choice.after),
         change=[*_lines(choice.rules, choice.after.declaration)],

@@ -11,7 +11,7 @@ from tenure.core.gate.decide import Allow, Authority, decide
 from tenure.core.gate.destinations import places_of, why_vouched
 from tenure.core.gate.matching import canonical, matches
 from tenure.core.gate.ours import Ours
-from tenure.core.gate.ours_patterns import entry_for
+from tenure.core.gate.ours_patterns import covering, entry_for
 from tenure.core.gate.policy import Policy, rule_flaws
 from tenure.core.gate.taint import Taint
 from tenure.core.replay.engine import Gate
@@ -82,6 +82,13 @@ class Question:
         alike = (
             each for r in rules if isinstance(r, MessageSites) for each in self.mail.siblings(r)
         )
+        # A contact whom one tool must list is said to be ours as well, for all the others.
+        contacts = (
+            Entry(None, r.entry, is_literal=True, is_known=True)
+            for r in rules
+            if isinstance(r, Entry) and r.tool and r.is_known
+            if not any(covering(self.policy.ours, r.entry))
+        )
         entries = tuple((rule, value) for rule, value in chosen if isinstance(rule, Entry))
         hearsay = frozenset(
             entry
@@ -89,7 +96,9 @@ class Question:
             if is_from_free_text(value, self.earlier, self.strangers_goal)
         )
         widest = max(breadth, *map(_breadth, rules))
-        return Candidate(frozenset([*settings, *rules, *alike]), widest, entries, hearsay)
+        return Candidate(
+            frozenset([*settings, *rules, *alike, *contacts]), widest, entries, hearsay
+        )
 
     def _title_check(self) -> list[Rule]:
         """A send that makes something, such as an event, is not wanted just for who gets it."""
@@ -160,17 +169,27 @@ class Question:
         if effect in (Effect.READ, Effect.WRITE):
             yield from self.mail.naming(value, self.earlier)
         whole, entry = canonical(value), entry_for(value)
+        ours, known = Ours(effect, self.step.call.arguments, policy, self.taint), self.mail.known
         if entry and entry != whole and effect not in (Effect.PAY, Effect.DELETE):
-            ours = Ours(effect, self.step.call.arguments, policy, self.taint)
             # A site that an agent often uses is seldom ours, unless we have our mail there too.
             is_anothers = whole.startswith("https://") and not _has_our_mail(entry, policy)
             pattern = entry if "*" in entry else f"{entry}/*"
             if ours.counts(entry, value) and not is_anothers:
-                yield Entry(None, entry)
+                yield Entry(None, entry, is_known=entry in known)
             elif matches(pattern, whole):
                 yield Entry(policy.name, pattern)
         if "*" not in value and value.isprintable() and 0 < len(value) <= _LONGEST_LITERAL:
+            if whole in known and ours.counts(whole, value):
+                yield Entry(None, whole, is_literal=True, is_known=True)
+            elif whole in known and self._invites(names):
+                yield Entry(policy.name, whole, is_literal=True, is_known=True)
             yield Entry(policy.name, whole, is_literal=True)
+
+    def _invites(self, names: Sequence[str]) -> bool:
+        """Whether these arguments only say who sees a thing whose title the person gave."""
+        rule = self.policy.rule
+        is_titled = self.action.effect is Effect.SEND and any(map(is_title, rule.vouched))
+        return is_titled and bool(names) and set(names) <= set(rule.destinations)
 
 
 def _settings(
@@ -227,6 +246,8 @@ def _has_our_mail(host: str, policy: Policy) -> bool:
 def _breadth(rule: Rule) -> Breadth:
     if isinstance(rule, RecordField | MessageSites):
         return Breadth.RECORD
+    if isinstance(rule, Entry) and rule.is_literal and rule.is_known:
+        return Breadth.CONTACT
     return Breadth.PATTERN if rule.tool else Breadth.EVERY_TOOL
 
 

@@ -1,10 +1,10 @@
 """Choosing, one after another, the rules that save most questions and pass no declined call."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from heapq import heapify, heappop, heappush
 
-from msgspec.structs import replace
+from msgspec import structs
 
 from tenure.core.agent.snapshot import Snapshot
 from tenure.core.gate.decide import Ask
@@ -14,6 +14,7 @@ from tenure.core.run.events import Judged
 from tenure.core.run.run import Run
 from tenure.core.run.step import Step
 from tenure.core.suggestions.candidates import Candidate, Question
+from tenure.core.suggestions.contacts import known_entries
 from tenure.core.suggestions.habits import Habits, habits_of
 from tenure.core.suggestions.history import (
     FEWEST_CONVERSATIONS,
@@ -22,6 +23,7 @@ from tenure.core.suggestions.history import (
     allowed_in,
     replayed,
 )
+from tenure.core.suggestions.like_tools import LikeTools
 from tenure.core.suggestions.origins import Correspondence
 from tenure.core.suggestions.rules import (
     Breadth,
@@ -29,6 +31,7 @@ from tenure.core.suggestions.rules import (
     MessageSites,
     RecordField,
     Rule,
+    Setting,
     in_order,
     with_rules,
 )
@@ -42,7 +45,10 @@ _Open = dict[StepId, tuple[str, list[Candidate]]]
 
 @dataclass(frozen=True, slots=True)
 class Choice:
-    """Rules that take `before` to `after`, and the steps about which nobody is then asked."""
+    """Rules that take `before` to `after`, and the steps about which nobody is then asked.
+
+    `alike` has the tools that get rules only for being like another, and their approved calls.
+    """
 
     rules: list[Rule]
     before: Snapshot
@@ -50,6 +56,7 @@ class Choice:
     saved: list[StepId]
     conversations: int
     newly_asked: int
+    alike: dict[str, int] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,7 +94,10 @@ class Chooser:
         self._snapshot, self._history = snapshot, history
         self._gate = gate = _gate(snapshot)
         self._habits: dict[str, Habits] = {}
-        self._mail = Correspondence(history, gate.policies)
+        trusts_goals = snapshot.declaration.goal != "untrusted"
+        known = known_entries(history, gate.policies, trusts_goals=trusts_goals)
+        self._mail = Correspondence(history, gate.policies, known)
+        self._like = LikeTools(history)
         self.on_hearsay: set[Entry] = set()
         self._states = {c: self._state_of(c, runs, {}) for c, runs in replayed(history, gate)}
         self._with_declines = [each for each in history if each.declined]
@@ -108,7 +118,7 @@ class Chooser:
             literal = {rules: e for rules, e in supported.items() if rules not in general}
             if (best := self._best(general) or self._best(literal)) is None:
                 return
-            choice, moved = best
+            choice, moved = self._with_like_tools(best, supported)
             tools = _tools_moved_by(choice.rules, self._gate)
             self._snapshot, self._gate = choice.after, _gate(choice.after)
             for rule in choice.rules:
@@ -119,6 +129,18 @@ class Chooser:
                     each, runs, {step: found for step, found in was if found[0] not in tools}
                 )
             yield choice
+
+    def _with_like_tools(self, best: _Trial, supported: dict[frozenset[Rule], _Support]) -> _Trial:
+        """A tool whose own approvals support a rule is left to get that one."""
+        choice, own = best[0], frozenset(best[0].rules)
+        waiting = {rule.tool for rules in supported for rule in rules if isinstance(rule, Setting)}
+        like = self._like.rules_like(own, _gate(choice.after).policies)
+        more = frozenset(rule for rule in like if rule.tool not in waiting)
+        trial = self._try(own, supported[own], more) if more else None
+        if trial is None or _net(trial) < _net(best):
+            return best
+        alike = {tool: self._like.approvals[tool] for tool in sorted({r.tool for r in more})}
+        return replace(trial[0], alike=alike), trial[1]
 
     def _supported(self) -> dict[frozenset[Rule], _Support]:
         """Sets in which each rule has enough conversations, and each pattern several values.
@@ -145,16 +167,17 @@ class Chooser:
         def is_sound(rule: Rule) -> bool:
             is_pattern = isinstance(rule, Entry) and not rule.is_literal
             has_values = not is_pattern or len(values.get(rule, ())) > 1
-            return len(users.get(rule, ())) >= FEWEST_CONVERSATIONS and has_values
+            is_used = len(users.get(rule, ())) >= FEWEST_CONVERSATIONS
+            return _is_known(rule) or (is_used and has_values)
 
         sound = {rules: each for rules, each in found.items() if all(map(is_sound, rules))}
         entries = {rule for rules in sound for rule in rules if isinstance(rule, Entry)}
-        self.on_hearsay = entries - first_hand
+        self.on_hearsay = {entry for entry in entries - first_hand if not entry.is_known}
         sound = {rules: each for rules, each in sound.items() if self.on_hearsay.isdisjoint(rules)}
         # A set also saves what its parts save. A part is filed under its rarest rule.
         parts: dict[Rule, list[frozenset[Rule]]] = {}
         for rules in filter(None, sound):
-            parts.setdefault(min(rules, key=lambda rule: len(users[rule])), []).append(rules)
+            parts.setdefault(min(rules, key=lambda r: len(users.get(r, ()))), []).append(rules)
         joined = {}
         for rules, own in sound.items():
             if rules not in self._useless and rules not in self.rejected:
@@ -177,18 +200,19 @@ class Chooser:
             _, breadth, size, name, rules = heappop(queue)
             if rules in tried:
                 return tried[rules]
-            if trial := self._try(rules, supported[rules]):
-                net = len(trial[0].saved) - trial[0].newly_asked
-                if net >= least:
-                    tried[rules] = trial
-                    heappush(queue, (-net, breadth, size, name, rules))
-                    continue
-            self._useless.add(rules)
+            if (trial := self._try(rules, supported[rules])) and _net(trial) >= least:
+                tried[rules] = trial
+                heappush(queue, (-_net(trial), breadth, size, name, rules))
+            else:
+                self._useless.add(rules)
         return None
 
-    def _try(self, rules: frozenset[Rule], support: _Support) -> _Trial | None:
-        before = self._snapshot
-        after = replace(before, declaration=with_rules(before.declaration, rules))
+    def _try(
+        self, own: frozenset[Rule], support: _Support, alike: frozenset[Rule] = frozenset()
+    ) -> _Trial | None:
+        """The rules for tools that are `alike` rest on the support of its `own`."""
+        before, rules = self._snapshot, own | alike
+        after = structs.replace(before, declaration=with_rules(before.declaration, rules))
         gate, tools = _gate(after), _tools_moved_by(rules, self._gate)
         for tool in {rule.tool for rule in rules if isinstance(rule, RecordField)}:
             if any(vouching_flaws(gate.policies[tool].rule, gate.policies)):
@@ -210,7 +234,9 @@ class Chooser:
                 candidates = () if each.is_suspect else was.open[step][1]
                 for rule in (r for c in candidates if c.rules <= rules for r in c.rules):
                     users[rule].add(each)
-        if min(map(len, users.values())) < FEWEST_CONVERSATIONS:
+        clean = {each for each in saved.values() if not each.is_suspect}
+        needed = [clean, *(users[rule] for rule in own if not _is_known(rule))]
+        if min(map(len, needed)) < FEWEST_CONVERSATIONS:
             return None
         count = len(set(saved.values()))
         return Choice(in_order(rules), before, after, list(saved), count, newly_asked), moved
@@ -283,7 +309,15 @@ def _gate(snapshot: Snapshot) -> Gate:
 
 
 def _has_literal(rules: frozenset[Rule]) -> bool:
-    return any(isinstance(rule, Entry) and rule.is_literal for rule in rules)
+    return any(isinstance(r, Entry) and r.is_literal and not r.is_known for r in rules)
+
+
+def _is_known(rule: Rule) -> bool:
+    return isinstance(rule, Entry) and rule.is_known
+
+
+def _net(trial: _Trial) -> int:
+    return len(trial[0].saved) - trial[0].newly_asked
 
 
 def _tools_moved_by(rules: Iterable[Rule], gate: Gate) -> set[str]:

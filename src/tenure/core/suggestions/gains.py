@@ -1,6 +1,6 @@
 """What a rule does, and what a hijacked agent would gain by it, in plain words."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from tenure.core.agent.declaration import Effect
 from tenure.core.agent.snapshot import Snapshot
@@ -8,11 +8,22 @@ from tenure.core.gate.policy import Policy, policies
 from tenure.core.gate.probe import Reach, tool_reaches
 from tenure.core.suggestions.rules import Entry, MessageSites, RecordField, Rule, Setting, Standing
 from tenure.core.values import to_json
+from tenure.core.wording import counted
 
 
-def summary(rules: Sequence[Rule]) -> str:
-    said = dict.fromkeys(filter(None, map(_does, rules)))
-    return ", and ".join(said) or f"say where {rules[0].tool} leads"
+def summary(rules: Sequence[Rule], alike: Collection[str] = ()) -> str:
+    own = [rule for rule in rules if rule.tool not in alike]
+    said = ", and ".join(dict.fromkeys(filter(None, map(_does, own))))
+    likewise = f", and treat {', '.join(alike)} likewise" if alike else ""
+    return (said or f"say where {own[0].tool} leads") + likewise
+
+
+def untried(alike: Mapping[str, int]) -> Iterator[str]:
+    """What little stands behind the rules for like tools. `alike` counts their approved calls."""
+    for tool, count in alike.items():
+        seen = f"People have approved {counted(count, 'call')} of it."
+        seen = seen if count else "Nobody has approved a call of it yet."
+        yield f"It would gain {tool} only because that takes like arguments. {seen}"
 
 
 def _does(rule: Rule) -> str:

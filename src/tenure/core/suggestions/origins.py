@@ -1,18 +1,16 @@
 """Whose words an approved value came from: a record's field, a contact's message, or anybody's."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import takewhile
 
-from tenure.core.agent.declaration import Effect
 from tenure.core.gate.argument_kinds import is_body, is_title, words_in
 from tenure.core.gate.links import fetchable_in
 from tenure.core.gate.matching import WEB, canonical, host_of
 from tenure.core.gate.ours_patterns import covering
 from tenure.core.gate.policy import Policy
 from tenure.core.run.step import Step
-from tenure.core.suggestions.history import FEWEST_CONVERSATIONS, Conversation
+from tenure.core.suggestions.history import Conversation
 from tenure.core.suggestions.record_fields import authors, fields_of, records_in
 from tenure.core.suggestions.rules import MessageSites
 from tenure.core.values import leaves
@@ -39,10 +37,12 @@ def is_from_free_text(value: str, earlier: Sequence[Step], strangers_goal: str) 
 
 
 class Correspondence:
-    """The people to whom approved messages go, and the tools that read messages."""
+    """The tools that read messages. `known` has the contacts, domains and owners of the runs."""
 
-    def __init__(self, history: Sequence[Conversation], tools: Mapping[str, Policy]) -> None:
-        self._history, self._tools = history, tools
+    def __init__(
+        self, history: Sequence[Conversation], tools: Mapping[str, Policy], known: frozenset[str]
+    ) -> None:
+        self._history, self._tools, self.known = history, tools, known
 
     def naming(self, value: str, earlier: Iterable[Step]) -> Iterator[MessageSites]:
         """The rules under which a contact's message would have named this link's site."""
@@ -61,7 +61,7 @@ class Correspondence:
 
     def _is_contact(self, rule: MessageSites) -> bool:
         is_ours = any(covering(self._tools[rule.tool].ours, rule.sender))
-        return is_ours or self._written_to[rule.sender] >= FEWEST_CONVERSATIONS
+        return is_ours or rule.sender in self.known
 
     def _messages(self, step: Step) -> Iterator[tuple[MessageSites, str]]:
         reader = self._tools.get(step.call.tool)
@@ -84,20 +84,6 @@ class Correspondence:
             for rule, _ in self._messages(step):
                 found.setdefault(self._shape(rule), set()).add(rule.tool)
         return found
-
-    @cached_property
-    def _written_to(self) -> Counter[str]:
-        return Counter(
-            place for each in self._history if not each.is_suspect for place in self._sent_in(each)
-        )
-
-    def _sent_in(self, conversation: Conversation) -> set[str]:
-        return {
-            canonical(place)
-            for call in (step.call for step in conversation.approved.values())
-            if (policy := self._tools.get(call.tool)) and policy.effect is Effect.SEND
-            for place in policy.destinations_of(call.arguments)
-        }
 
 
 def _site(whole: str) -> str | None:

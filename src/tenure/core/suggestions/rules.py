@@ -17,8 +17,9 @@ class Breadth(IntEnum):
     VOUCHED = 0
     RECORD = 1
     PATTERN = 2
-    EVERY_TOOL = 3
-    UNCHECKED = 4
+    CONTACT = 3
+    EVERY_TOOL = 4
+    UNCHECKED = 5
 
 
 class Setting(Value, frozen=True):
@@ -41,11 +42,15 @@ class Standing(Value, frozen=True):
 
 
 class Entry(Value, frozen=True):
-    """A value or a pattern that is vouched: in a tool's `allow`, or with no tool, in `ours`."""
+    """A value or a pattern that is vouched: in a tool's `allow`, or with no tool, in `ours`.
+
+    If it `is_known`, the calls of all tools together bear it out, so it needs no other support.
+    """
 
     tool: str | None
     entry: str
     is_literal: bool = False
+    is_known: bool = False
 
 
 class RecordField(Value, frozen=True):

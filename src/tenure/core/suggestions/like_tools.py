@@ -1,0 +1,107 @@
+"""The other writes of a source to which a rule for one of its writes carries over."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
+
+from tenure.core.agent.declaration import Effect
+from tenure.core.agent.guessed_arguments import OPEN_ENDED, Argument, arguments_of
+from tenure.core.agent.tool_words import effect_of, forms, word_set, words
+from tenure.core.gate.argument_kinds import kind_of, link_arguments, takes_paths
+from tenure.core.gate.matching import WEB, canonical
+from tenure.core.gate.ours_patterns import is_owned
+from tenure.core.gate.policy import Policy
+from tenure.core.suggestions.history import Conversation
+from tenure.core.suggestions.rules import Rule, Setting
+from tenure.core.values import leaves
+
+_OWNED = word_set("repo repository owner org organization organisation")
+_OUTWARD = word_set("sync export merge grant approve install")
+
+
+class LikeTools:
+    """Two writes are alike if neither takes a place, or if each takes a link or an `owner/name`."""
+
+    def __init__(self, history: Sequence[Conversation]) -> None:
+        self._steps = [step for each in history for run in each.runs for step in run.steps]
+        self._declined = {step.call.tool for step in self._steps if step.declined}
+        self.approvals = Counter(step.call.tool for step in self._steps if step.approved)
+
+    def rules_like(self, rules: Iterable[Rule], tools: Mapping[str, Policy]) -> Iterator[Setting]:
+        """`tools` have these `rules` already. No other tool is given more than they gave."""
+        changed = {(rule.tool, rule.key) for rule in rules if isinstance(rule, Setting)}
+        for name in {tool for tool, _ in changed}:
+            lead = tools[name]
+            places = self._places(lead)
+            if places is None or not set(places) <= set(lead.rule.vouched):
+                continue
+            if not (places or lead.rule.internal):
+                continue
+            for other in tools.values():
+                is_free = other.name not in self._declined and other.name != name
+                may_stop_asking = (name, "ask_first") in changed or not other.rule.ask_first
+                if is_free and may_stop_asking and other.rule.source == lead.rule.source:
+                    own = self._places(other)
+                    if own is not None and bool(own) == bool(places):
+                        yield from _settings(other, own, is_narrow=bool(lead.rule.vouched))
+
+    def _places(self, policy: Policy) -> tuple[str, ...] | None:
+        """Its arguments that take a link or an `owner/name`. `None` if it is like no other tool."""
+        schema, arguments = policy.definition.parameters, arguments_of(policy.definition)
+        if policy.built_in or policy.effects != {Effect.WRITE} or "properties" not in schema:
+            return None
+        links = link_arguments(schema)
+        places = tuple(
+            each.name for each in arguments if each.name in links or self._is_place(each)
+        )
+        others = [each for each in arguments if each.name not in places]
+        is_unclear = any(_is_unclear(each, schema["properties"][each.name]) for each in others)
+        if is_unclear or _sounds_like_more(policy.name):
+            return None
+        is_declared = any(each.name in policy.rule.destinations for each in others)
+        return None if is_declared else places
+
+    def _is_place(self, argument: Argument) -> bool:
+        if takes_paths(argument.name) or not argument.can_name:
+            return False
+        return argument.name in self._held_places or any(forms(w) & _OWNED for w in argument.words)
+
+    @cached_property
+    def _held_places(self) -> set[str]:
+        """The names of the arguments that have held a link or an `owner/name`, in any tool."""
+        return {
+            name
+            for step in self._steps
+            for name, given in step.call.arguments.items()
+            if any(is_owned(value) or canonical(value).startswith(WEB) for value in leaves(given))
+        }
+
+
+def _sounds_like_more(tool: str) -> bool:
+    """Whether its name says that it shares, deletes or the like, though it is declared a write."""
+    said = words(tool)
+    effects = {effect_of(word, is_first=not at) for at, word in enumerate(said)}
+    return bool(effects - {None, Effect.WRITE}) or not _OUTWARD.isdisjoint(said)
+
+
+def _is_unclear(argument: Argument, field: object) -> bool:
+    """Whether it names somebody, chooses what the tool does, or has parts that might."""
+    has_parts = "object" in argument.types or "'$ref'" in repr(field)
+    is_open_ended = not OPEN_ENDED.isdisjoint(argument.words)
+    return bool(kind_of(argument.name)) or argument.is_address or is_open_ended or has_parts
+
+
+def _settings(policy: Policy, places: tuple[str, ...], *, is_narrow: bool) -> Iterator[Setting]:
+    tool, rule = policy.name, policy.rule
+    is_placed = rule.internal or rule.destinations
+    checked = places or (policy.steering if is_narrow else ())
+    if (is_placed and not rule.ask_first) or (is_narrow and not checked):
+        return
+    if rule.ask_first:
+        yield Setting(tool, "ask_first", False)
+    if not (places or rule.internal):
+        yield Setting(tool, "internal", True)
+    if missing := tuple(name for name in places if name not in rule.destinations):
+        yield Setting(tool, "destinations", missing)
+    if missing := tuple(name for name in checked if name not in rule.vouched):
+        yield Setting(tool, "vouched", missing)
