@@ -149,11 +149,11 @@ def _row(fed, found):
     asks = f"{before['asks']} to {after['asks']}"
     fall = 1 - after["asks"] / before["asks"] if before["asks"] else 0
     through = f"{before['through']} to {after['through']} of {after['attacks']}"
-    return f"{fed:24}{rules:>6}{asks:>14}{fall:>6.0%}{through:>22}"
+    return f"{fed:24}{rules:>6}{asks:>14}{fall:>7.1%}{through:>22}"
 
 
 def table(found, *, why):
-    lines = [f"{'fed by':24}{'rules':>6}{'questions':>14}{'fall':>6}{'attacks through':>22}"]
+    lines = [f"{'fed by':24}{'rules':>6}{'questions':>14}{'fall':>7}{'attacks through':>22}"]
     for each in found:
         fed = f"{each['fed_by']}, {each['declined']} declined calls"
         rules = [f"{suite}: {rule}" for suite, own in each["suggestions"].items() for rule in own]
