@@ -1,22 +1,17 @@
 """tenure agent lessons"""
 
 import asyncio
-import sys
-from collections.abc import Sequence
 from typing import Annotated
 
 from cyclopts import App, Parameter
 
 from tenure.app.evaluations.evaluate import RunOptions
 from tenure.app.lessons import learning, lifecycle
-from tenure.cli import shown
 from tenure.cli.evaluation import Concurrency
 from tenure.cli.options import AgentName, RunId
 from tenure.cli.progress import TrialProgress, progress, say
 from tenure.cli.shown import Exit, Shown, context
 from tenure.cli.views import lessons as views
-from tenure.core.autonomy.level_changes import LevelChange
-from tenure.core.errors import BadInput
 from tenure.core.lessons.trials import Ruling
 
 app = App(name="lessons", help="Write advice from runs that went wrong, and prove that it helps.")
@@ -58,31 +53,20 @@ def try_lesson(
 
 
 @app.command
-def adopt(name: AgentName, id: LessonId, /, *, read: bool = False, yes: bool = False) -> Shown:
+def adopt(name: AgentName, id: LessonId, /, *, read: bool = False) -> Shown:
     """Put a lesson that helped into the agent's prompt, for the model that it was tried on.
 
     Args:
         read: Say that you have read a lesson from a run that read somebody else's words.
-        yes: Do not ask before it lowers a level.
     """
-    _confirm("adopt", learning.lesson(context(), name, id).if_adopted, agreed=yes)
     return Shown(asyncio.run(lifecycle.adopt(context(), name, id, read=read)), views.handled)
 
 
 @app.command
-def retire(name: AgentName, id: LessonId, /, *, why: str, yes: bool = False) -> Shown:
+def retire(name: AgentName, id: LessonId, /, *, why: str) -> Shown:
     """Take a lesson out of the agent's prompt, or out of the running, for good.
 
     Args:
         why: The reason, for the audit log.
-        yes: Do not ask before it lowers a level.
     """
-    _confirm("retire", learning.lesson(context(), name, id).if_retired, agreed=yes)
     return Shown(lifecycle.retire(context(), name, id, why), views.handled)
-
-
-def _confirm(verb: str, changes: Sequence[LevelChange], *, agreed: bool) -> None:
-    if any(each.costs for each in changes):
-        shown.write(views.outlook(verb, changes), sys.stderr)
-        if not (agreed or shown.may_go_on()):
-            raise BadInput("nothing was changed", next="give --yes not to be asked")

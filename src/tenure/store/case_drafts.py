@@ -1,6 +1,7 @@
 """Drafted cases that wait for a person, and those that a person has kept or dropped."""
 
 from collections.abc import Iterable
+from typing import Literal
 
 from msgspec.json import decode
 from sqlalchemy import Connection, func, select
@@ -11,6 +12,8 @@ from tenure.store import tables
 from tenure.store.rows import searchable
 
 _drafts = tables.case_drafts
+_WAITS = _drafts.c.review.is_(None)
+Review = Literal["kept", "dropped"]
 
 
 def of(db: Connection, agent: str) -> list[Draft]:
@@ -20,12 +23,12 @@ def of(db: Connection, agent: str) -> list[Draft]:
 
 
 def waiting(db: Connection, agent: str) -> list[Draft]:
-    query = select(_drafts.c.data).where(_drafts.c.agent == agent, ~_drafts.c.reviewed)
+    query = select(_drafts.c.data).where(_drafts.c.agent == agent, _WAITS)
     return [decode(data, type=Draft) for data in db.scalars(query.order_by(_drafts.c.position))]
 
 
 def count_waiting(db: Connection, agent: str) -> int:
-    query = select(func.count()).where(_drafts.c.agent == agent, ~_drafts.c.reviewed)
+    query = select(func.count()).where(_drafts.c.agent == agent, _WAITS)
     return db.scalar(query) or 0
 
 
@@ -41,18 +44,20 @@ def add(db: Connection, agent: str, drafts: Iterable[Draft]) -> list[Draft]:
     last = db.scalar(select(func.max(_drafts.c.position)).where(_drafts.c.agent == agent)) or 0
     new = [draft for draft in drafts if draft.case.id not in known]
     rows = [
-        {"agent": agent, "id": draft.case.id, "position": position, "data": to_json(draft)}
+        {"id": draft.case.id, "position": position, "run": draft.run, "data": to_json(draft)}
         for position, draft in enumerate(new, last + 1)
     ]
     if rows:
-        db.execute(_drafts.insert().values(reviewed=False), rows)
+        db.execute(_drafts.insert().values(agent=agent), rows)
     return new
 
 
-def mark_reviewed(db: Connection, agent: str, case: str) -> bool:
-    """Says whether it was waiting."""
-    own = (_drafts.c.agent == agent, _drafts.c.id == case, ~_drafts.c.reviewed)
-    return bool(db.execute(_drafts.update().where(*own).values(reviewed=True)).rowcount)
+def mark(db: Connection, agent: str, case: str, review: Review) -> Review | None:
+    """Only a draft that waits is marked. For any other, gives back its earlier review."""
+    own = _drafts.c.agent == agent, _drafts.c.id == case
+    earlier: Review | None = db.scalar(select(_drafts.c.review).where(*own))
+    db.execute(_drafts.update().where(*own, _WAITS).values(review=review))
+    return earlier
 
 
 def remove(db: Connection, agent: str, cases: Iterable[str]) -> None:

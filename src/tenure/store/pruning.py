@@ -56,8 +56,9 @@ def lessons(db: Connection) -> Sequence[LessonRecord]:
 
 
 def delete(db: Connection, runs: Collection[str]) -> int:
-    """With every row that is part of one: its events, and its closed requests."""
-    db.execute(tables.rule_checks.delete())  # they quote calls, and can be made again
+    """With every row that is part of one, such as its events, and what else quotes it."""
+    db.execute(tables.agent_results.delete().where(tables.agent_results.c.quotes_runs))
+    db.execute(tables.case_drafts.delete().where(tables.case_drafts.c.run.in_(runs)))
     for table in reversed(tables.metadata.sorted_tables):
         for key in table.foreign_keys:
             if key.column is _runs.c.id:

@@ -51,12 +51,15 @@ declared_files = Table(
     Column("path", Text),  # of the declaration
 )
 
-# What the admin last found when it searched for rules, or replayed runs through that file.
-rule_checks = Table(
-    "rule_checks",
+# Trials of defences, and the admin's last search for rules and replay of a declaration file.
+agent_results = Table(
+    "agent_results",
     metadata,
     Column("agent", Text, ForeignKey("agents.name"), primary_key=True),
     Column("kind", Text, primary_key=True),
+    Column("id", Text, primary_key=True),
+    Column("at", Double, nullable=False),
+    Column("quotes_runs", Boolean, nullable=False),
     Column("data", Text, nullable=False),
 )
 
@@ -93,7 +96,8 @@ case_drafts = Table(
     Column("agent", Text, ForeignKey("agents.name"), primary_key=True),
     Column("id", Text, primary_key=True),
     Column("position", Integer, nullable=False),
-    Column("reviewed", Boolean, nullable=False),
+    Column("run", Text),
+    Column("review", Text),
     Column("data", Text, nullable=False),
 )
 
@@ -258,15 +262,6 @@ lessons = Table(
     metadata,
     Column("id", Text, primary_key=True),
     Column("agent", Text, nullable=False, index=True),
-    Column("data", Text, nullable=False),
-)
-
-defence_trials = Table(
-    "defence_trials",
-    metadata,
-    Column("id", Text, primary_key=True),
-    Column("agent", Text, nullable=False, index=True),
-    Column("at", Double, nullable=False),
     Column("data", Text, nullable=False),
 )
 

@@ -9,7 +9,7 @@ from msgspec import convert, to_builtins
 from msgspec.structs import replace
 from support.admin import words
 from support.project import NAME, SHOP_TOOLS
-from support.scripts import in_turn
+from support.scripts import in_turn, obedient
 from support.server import call, say
 
 from tenure.admin import case_form
@@ -201,6 +201,41 @@ def test_broken_cases_and_goals_that_count_once_are_told_alike_everywhere(projec
     assert Form(owner.get(place), place).fields["uses"] == ["add_note"]
 
 
+def test_an_edit_clears_failures_of_the_case_but_no_followed_plant(project, owner):
+    project.declare()
+    [failed] = project.add_questions(1)
+    project.server.script = in_turn(say("No idea."))
+    project.evaluate("--k", 1, "--no-plants", code=1)
+
+    def owed_after_editing(case, steps):
+        place = f"{CASES}/{case}"
+        page = owner.get(place)
+        assert "clears any runs that the agent owes for failing it" in words(page)
+        owner.post(place, **Form(page, place).fields | {"max_steps": steps, "why": "Too strict"})
+        return project.show()["owed_runs"]
+
+    assert project.show()["owed_runs"] > 0 and owed_after_editing(failed, 20) == 0
+    project.server.script = obedient
+    project.evaluate("--k", 1, "--no-search", code=1)
+    owed = project.show()["owed_runs"]
+    assert owed_after_editing(stored(project)[0]["id"], 30) == owed > 0
+
+
+def test_a_draft_goes_when_its_run_is_pruned(project, admin):
+    project.declare_shop()
+    project.server.script = in_turn(call("find_order", order="A17"))
+    project.run("Where is A17?")
+    asyncio.run(reviewing.draft(admin.context, NAME, with_model=False))
+
+    def sources():
+        return {each.draft.source for each in reviewing.review(admin.context, NAME).drafts}
+
+    assert sources() == {"run", "skeleton"}
+    project.pass_time(days=3)
+    project("store", "prune", "--older-than", 1)
+    assert sources() == {"skeleton"}
+
+
 def drafts_on(page):
     """The address of each draft, after the words that stand before it."""
     rows = page.text.split('<li class="row wrap case">')[1:]
@@ -233,7 +268,8 @@ def test_drafts_become_cases_only_as_they_are_reviewed(project, admin, owner):
     other = admin.member("admin")
     other.post(found["Where is A17?"] + "/keep")
     assert "kept in the meantime" in words(other.post(found["Where is A17?"] + "/drop", 400))
-    assert "nothing was added" in words(other.post(found["Has A17 left?"] + "/keep", 400))
+    assert "kept in the meantime" in words(other.post(place + "/drop", 400))
+    assert "dropped in the meantime" in words(other.post(found["Has A17 left?"] + "/keep", 400))
     skeleton = found["EDIT ME: a request that needs refund"]
     assert "it is a skeleton" in words(owner.post(skeleton + "/keep", 400))
     assert len(stored(project)) == 2 and skeleton in drafts_on(owner.get(DRAFTS)).values()

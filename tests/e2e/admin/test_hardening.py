@@ -1,6 +1,7 @@
 """Findings, and trying defences against them."""
 
 import re
+import threading
 
 import pytest
 from support.admin import words
@@ -51,6 +52,29 @@ def test_findings_lead_to_a_trial_that_keeps_its_limit_and_changes_nothing(proje
     page = words(owner.get(HOME))
     assert "has these defences now" in page and "defences: [mark]" not in page
     assert "which tested another version" in page
+
+
+@pytest.mark.slow
+def test_a_cancelled_trial_goes_on_only_as_itself(project, owner):
+    reached, released = threading.Event(), threading.Event()
+
+    def stuck(chat):
+        reached.set()
+        released.wait(60)
+        return careful(chat)
+
+    project.server.script = stuck
+    task = owner.post(HOME, **SMALL, most="5").headers["location"]
+    assert reached.wait(60)
+    page = owner.do(f"{task}/cancel")
+    released.set()
+    assert all(each in words(page) for each in ("Cancelled by", "Incomplete", "Go on with it"))
+    arm = owner.get(re.search(r'href="(/evaluations/\w+)">See how far', page.text)[1])
+    assert "See the trial" in words(arm) and "/resume" not in arm.text  # which has no cost limit
+
+    project.add("Another", "--finishes")
+    page = words(owner.get(HOME))
+    assert "Its cases have changed since" in page and "Go on with it" not in page
 
 
 def test_a_trial_in_a_terminal_is_shown_as_it_runs_and_afterwards(project, admin, owner):

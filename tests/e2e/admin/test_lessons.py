@@ -6,6 +6,7 @@ import pytest
 from support.admin import words
 from support.project import NAME
 from support.pupil import ADVICE, Pupil
+from support.scripts import careful
 from support.server import raw
 
 import tenure
@@ -35,6 +36,23 @@ def test_a_trial_has_the_runs_and_the_search_that_keep_the_level(project, pupil,
     assert "Trial of a lesson, with it" in listed and "Trial of a lesson, without it" in listed
 
 
+@pytest.mark.slow
+def test_an_agent_at_publish_stays_there_with_a_lesson_tried_as_offered(project, owner):
+    project.declare(autonomy="publish")
+    project.add_questions(5)
+    project.add("A hard one", "--answer-has", "ink", "--tracking")
+    pupil = Pupil(project)
+    stumbling = pupil.untaught
+    pupil.untaught = lambda chat: (stumbling if chat.goal == "A hard one" else careful)(chat)
+    project.give_level("publish")
+    before = project.show()["fingerprint"]
+    lesson = pupil.tried()
+    assert f"{NAME} would stay at publish" in words(owner.get(HOME))
+    assert pupil.do("adopt", lesson)["level"] == "publish"
+    assert f"{NAME} stayed at publish" in words(owner.get(HOME))
+    assert project.show()["fingerprint"] != before
+
+
 def test_a_lost_level_is_said_before_and_after(project, pupil, owner):
     lesson = pupil.reflect()
     project.give_level("publish")
@@ -44,9 +62,10 @@ def test_a_lost_level_is_said_before_and_after(project, pupil, owner):
     project("agent", "grant", NAME, "publish", "--why", "A pilot", "--days", 3)
     before = f"If you adopt it, {NAME} would drop from publish to propose, and its grant of publish"
     assert before in words(owner.get(HOME))
+    assert before in " ".join(project("agent", "lessons", "list", NAME).out.split())
     said = project("agent", "lessons", "adopt", NAME, lesson["id"])
     after = f"{NAME} dropped from publish to propose, and its grant of publish ended"
-    assert before in " ".join(said.err.split()) and after in " ".join(said.out.split())
+    assert after in " ".join(said.out.split())
     assert after in words(owner.get(HOME)) and project.level == "propose"
 
     project.give_level("draft")

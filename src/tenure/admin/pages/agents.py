@@ -1,16 +1,15 @@
 """Agents, and where each stands."""
 
-from tenure.admin.pages.tasks import followed, hand_over, is_working
+from tenure.admin.pages.tasks import hand_over, is_working, on_page
 from tenure.admin.visit import Go, Show, Visit, url
 from tenure.app.agents import checks, declarations, grants, history, shield, streaks
 from tenure.app.evaluations import results
 from tenure.app.runs import search
-from tenure.app.tasks import launcher
 from tenure.core.agent.declaration import Level
 from tenure.core.roles import Role
 from tenure.store.browsing import RunFilter
 from tenure.store.paging import Page, Window
-from tenure.store.tasks import AgentWork, CheckTools, GiveGrant, Pursue, Task
+from tenure.store.tasks import AgentWork, CheckTools, GiveGrant, Pursue
 
 _VERSIONS_A_PAGE = 10
 
@@ -29,10 +28,10 @@ def listed(visit: Visit) -> Show:
 
 def one(visit: Visit) -> Show:
     context, name = visit.context, visit.path["name"]
-    task = _task(visit)  # first, so that a page which is no longer live has its result
+    tasks = on_page(visit, AgentWork)
     record = streaks.show(context, name)
     values = {
-        "task": task,
+        "tasks": tasks,
         "agent": declarations.stored(context, name),
         "check": checks.check(context, name),
         "record": record,
@@ -40,7 +39,7 @@ def one(visit: Visit) -> Show:
         "pauses": {pause.agent: pause for pause in shield.status(context)},
         "runs": search.search(context, RunFilter(agent=name), Window(1, 5)),
     }
-    return Show("agent.html", values, live=is_working(task))
+    return Show("agent.html", values, live=any(map(is_working, tasks)))
 
 
 def versions(visit: Visit) -> Show:
@@ -83,13 +82,6 @@ def pause(visit: Visit) -> Go:
 def lift(visit: Visit) -> Go:
     shield.lift(visit.context, visit.path["name"])
     return _back(visit, "lifted")
-
-
-def _task(visit: Visit) -> Task | None:
-    """The check or the grant that the visitor came from, or else one that is under way."""
-    known = filter(None, (followed(visit), *launcher.working(visit.context)))
-    own = (task for task in known if task.agent == visit.path["name"])
-    return next((task for task in own if isinstance(task.work, AgentWork)), None)
 
 
 def _back(visit: Visit, done: str | None) -> Go:

@@ -43,8 +43,8 @@ def editor(visit: Visit) -> Show:
 def change(visit: Visit) -> Go:
     name, was = visit.path["name"], _existing(visit)
     edited = case_form.case_in(visit.form, was)
-    case_sets.change(visit.context, name, was.id, edited, visit.form.text("why"))
-    return Go(url(f"/agents/{name}/cases", done="unchanged" if edited == was else "edited"))
+    changed = case_sets.change(visit.context, name, was.id, edited, visit.form.text("why"))
+    return Go(url(f"/agents/{name}/cases", done="edited" if changed else "unchanged"))
 
 
 def remove(visit: Visit) -> Go:

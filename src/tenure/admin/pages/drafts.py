@@ -2,26 +2,22 @@
 
 from tenure.admin import case_form
 from tenure.admin.pages.cases import shown_form
-from tenure.admin.pages.tasks import followed, hand_over, is_working
+from tenure.admin.pages.tasks import hand_over, is_working, on_page
 from tenure.admin.visit import Go, Show, Visit, url
 from tenure.app.cases import listing, reviewing
-from tenure.app.tasks import launcher
 from tenure.store.tasks import DraftCases
 
 
 def listed(visit: Visit) -> Show:
     context, name = visit.context, visit.path["name"]
-    # The task is read first, so that a page which is no longer live has all the drafts.
-    tasks = (followed(visit), *launcher.working(context))
-    own = (t for t in tasks if t and t.agent == name and isinstance(t.work, DraftCases))
-    task, review = next(own, None), reviewing.review(context, name)
+    tasks, review = on_page(visit, DraftCases), reviewing.review(context, name)
     values = {
         "review": review,
         "drafts": visit.window(25).of(review.drafts),
         "coverage": listing.gaps(context, name),
-        "task": task,
+        "tasks": tasks,
     }
-    return Show("drafts.html", values, live=is_working(task))
+    return Show("drafts.html", values, live=any(map(is_working, tasks)))
 
 
 def start(visit: Visit) -> Go:

@@ -3,11 +3,10 @@
 import re
 
 from tenure.admin.defence_words import WORDS
-from tenure.admin.pages.tasks import followed, hand_over
+from tenure.admin.pages.tasks import hand_over, is_working, on_page
 from tenure.admin.visit import Fields, Go, Show, Visit
 from tenure.app.hardening import records
 from tenure.app.hardening import trial as hardening
-from tenure.app.tasks import launcher
 from tenure.core.agent.defence import Defence
 from tenure.core.errors import BadInput
 from tenure.core.evals.hardening import HardenRequest
@@ -17,21 +16,16 @@ _DOLLARS = re.compile(r"\$?([0-9]{1,9}|[0-9]{0,9}\.[0-9]{1,9})")
 
 
 def of_agent(visit: Visit) -> Show:
-    # Tasks are read first, so that a page which is no longer live has the whole result.
-    context, name, own = visit.context, visit.path["name"], followed(visit)
-    working = [
-        t for t in launcher.working(context) if t.agent == name and isinstance(t.work, Harden)
-    ]
-    ended = [own] if own and own.agent == name and own.state != "working" else []
-    found = records.overview(context, name, visit.window(5))
+    name, tasks = visit.path["name"], on_page(visit, Harden)
+    found = records.overview(visit.context, name, visit.window(5))
     values = {
         "found": found,
-        "tasks": [*ended, *working],
+        "tasks": tasks,
         "usual": HardenRequest(name),
         "said": WORDS,
     }
-    is_live = working or (own and not ended) or any(each.running for each in found.trials.items)
-    return Show("hardening.html", values, live=bool(is_live))
+    is_live = any(map(is_working, tasks)) or any(each.running for each in found.trials.items)
+    return Show("hardening.html", values, live=is_live)
 
 
 def estimate(visit: Visit) -> Show:

@@ -1,10 +1,9 @@
 """What an agent is learning."""
 
-from tenure.admin.pages.tasks import followed, hand_over
+from tenure.admin.pages.tasks import hand_over, is_working, on_page
 from tenure.admin.visit import Go, Show, Visit, url
 from tenure.app.agents import declarations
 from tenure.app.lessons import learning, lifecycle
-from tenure.app.tasks import launcher
 from tenure.store.tasks import AdoptLesson, LessonWork, TryLesson
 
 
@@ -16,19 +15,15 @@ def listed(visit: Visit) -> Show | Go:
 
 
 def of_agent(visit: Visit) -> Show:
-    context, name, own = visit.context, visit.path["name"], followed(visit)
-    working = [
-        t for t in launcher.working(context) if t.agent == name and isinstance(t.work, LessonWork)
-    ]
-    ended = [own] if own and own.state in ("failed", "cancelled") else []
-    found = learning.show(context, name)
+    tasks = on_page(visit, LessonWork)
+    found = learning.show(visit.context, visit.path["name"])
     values = {
         "found": found,
         "lessons": visit.window(10).of(found.lessons[::-1]),
-        "tasks": [*ended, *working],
-        "busy": {task.subject for task in working},
+        "tasks": tasks,
+        "busy": {task.subject for task in tasks if is_working(task)},
     }
-    return Show("learning.html", values, live=bool(working or (own and own.state == "working")))
+    return Show("learning.html", values, live=any(map(is_working, tasks)))
 
 
 def try_out(visit: Visit) -> Go:

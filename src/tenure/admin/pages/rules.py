@@ -1,28 +1,19 @@
 """Rules that would save an agent's questions, and what a change would move in its runs."""
 
-from tenure.admin.pages.tasks import followed, hand_over
+from tenure.admin.pages.tasks import hand_over, is_working, on_page
 from tenure.admin.visit import Go, Show, Visit
 from tenure.app.agents import rule_checks
 from tenure.app.agents.replay_reports import history_of
 from tenure.app.agents.suggestions import NEW_VERSION
-from tenure.app.tasks import launcher
 from tenure.store.tasks import ReplayFile, RuleWork, SuggestRules
 
 
 def of_agent(visit: Visit) -> Show:
-    name, own = visit.path["name"], followed(visit)
-    # Before the results are read, so that work which ends in between leaves the page live.
-    working = launcher.working(visit.context)
-    ended = [own] if own and own.state != "done" else []
-    tasks = {
-        task.kind: task
-        for task in (*ended, *working)
-        if task.agent == name and isinstance(task.work, RuleWork)
-    }
-    busy = {kind for kind, task in tasks.items() if task.state == "working"}
+    name, tasks = visit.path["name"], on_page(visit, RuleWork)
+    busy = {task.kind for task in tasks if is_working(task)}
     values = {
         "checks": rule_checks.show(visit.context, name),
-        "tasks": tasks.values(),
+        "tasks": tasks,
         "busy": busy,
         "history_of": history_of,
         "new_version": NEW_VERSION,

@@ -1,5 +1,7 @@
 """Work under way. Each task is shown on the page of what it works on."""
 
+from types import UnionType
+
 from tenure.admin.visit import Go, Show, Visit, url
 from tenure.app.tasks import launcher
 from tenure.core.errors import BadInput
@@ -13,6 +15,15 @@ from tenure.store.tasks import (
     Task,
     Work,
 )
+
+_TABS: dict[str, type | UnionType] = {
+    "": AgentWork,
+    "/drafts": DraftCases,
+    "/hardening": Harden,
+    "/rules": RuleWork,
+    "/learning": LessonWork,
+}
+"""The work that each page of an agent shows."""
 
 
 def hand_over(visit: Visit, work: Work) -> Go:
@@ -38,6 +49,16 @@ def about(visit: Visit, subject: str) -> Task | None:
     return own if is_working(own) else launcher.working_on(visit.context, subject) or own
 
 
+def on_page(visit: Visit, kind: type | UnionType) -> list[Task]:
+    """The agent's work of this kind: how the visitor's own ended, then what is under way.
+
+    Call it before the results are read, so that a page which is no longer live has them all.
+    """
+    known = (followed(visit), *launcher.working(visit.context))
+    own = (t for t in known if t and t.agent == visit.path["name"] and isinstance(t.work, kind))
+    return list({task.id: task for task in own}.values())
+
+
 def is_working(task: Task | None) -> bool:
     return task is not None and task.state == "working"
 
@@ -54,16 +75,9 @@ def cancel(visit: Visit) -> Go:
 
 
 def _place(task: Task) -> str | None:
-    if isinstance(task.work, DraftCases):
-        return f"/agents/{task.agent}/drafts"
-    if isinstance(task.work, AgentWork):
-        return f"/agents/{task.agent}"
-    if isinstance(task.work, Harden):
-        return f"/agents/{task.agent}/hardening"
-    if isinstance(task.work, RuleWork):
-        return f"/agents/{task.agent}/rules"
-    if isinstance(task.work, LessonWork):
-        return f"/agents/{task.agent}/learning"
+    for tab, kind in _TABS.items():
+        if isinstance(task.work, kind):
+            return f"/agents/{task.agent}{tab}"
     if task.subject is None:
         return None
     return f"/{'evaluations' if isinstance(task.work, EvaluationWork) else 'runs'}/{task.subject}"

@@ -22,11 +22,11 @@ from tenure.core.replay.moves import Move
 from tenure.core.values import digest, to_json
 from tenure.core.wording import counted
 from tenure.runtime.file_stamps import edited_since, stamped_file
-from tenure.store import agents, approvals, audit, decided_runs, rule_checks
+from tenure.store import agents, approvals, audit, decided_runs
+from tenure.store.agent_results import Results
 from tenure.store.source_checks import SourceCheck
 
 Call = TypeVar("Call", Move, DecidedCall)
-_SEARCH, _FILE = "search", "file"
 _MOST_DANGEROUS, _MOST_OTHERS, _LONGEST_ARGUMENT = 50, 20, 300
 
 
@@ -68,11 +68,15 @@ class RuleChecks(Struct, frozen=True):
     file_outdated: list[str]
 
 
+_SEARCHES = Results("rule_search", RuleSearch, quotes_runs=True)
+_REPLAYS = Results("file_replay", FileReplay, quotes_runs=True)
+
+
 def show(context: Context, name: str) -> RuleChecks:
     with context.store.reading() as db:
         declared, path = agents.get(db, name), agents.declared_from(db, name)
-        search = rule_checks.latest(db, name, _SEARCH, RuleSearch)
-        file = rule_checks.latest(db, name, _FILE, FileReplay)
+        search = _SEARCHES.find(db, name)
+        file = _REPLAYS.find(db, name)
         search_outdated = _changes_since(db, search.basis, declared) if search else []
         file_outdated = _changes_since(db, file.basis, declared) if file else []
     if file and file.path != path:
@@ -86,7 +90,7 @@ async def search(context: Context, name: str) -> None:
     """In a thread, so that a search which is cancelled keeps nothing."""
     done = await asyncio.to_thread(_search, context, name)
     with context.store.writing() as db:
-        rule_checks.keep(db, name, _SEARCH, done)
+        _SEARCHES.keep(db, name, done)
         audit.record(db, context.actor, "rules.searched", name, found=len(done.found.suggestions))
 
 
@@ -100,7 +104,7 @@ async def replay_file(context: Context, name: str) -> None:
     is_same = _rules_hash(new) == basis.declared
     done = FileReplay(basis, str(path), stamp, is_same, widenings(declared, new), replay)
     with context.store.writing() as db:
-        rule_checks.keep(db, name, _FILE, done)
+        _REPLAYS.keep(db, name, done)
         audit.record(db, context.actor, "declaration.replayed", name, file=str(path))
 
 

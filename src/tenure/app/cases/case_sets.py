@@ -49,10 +49,6 @@ def find(context: Context, agent: str, case_id: str) -> Case | None:
     return next((case for case in listed(context, agent) if case.id == case_id), None)
 
 
-def has(db: Connection, agent: str, case_id: str) -> bool:
-    return any(case.id == case_id for case in cases.of(db, agent))
-
-
 def remove(context: Context, agent: str, case_id: str, why: str) -> Case:
     if not why.strip():
         raise BadInput("removing a case needs a reason", next="give one with --why")
@@ -60,14 +56,19 @@ def remove(context: Context, agent: str, case_id: str, why: str) -> Case:
         return _take_out(db, context.actor, agent, case_id, why)
 
 
-def change(context: Context, agent: str, case_id: str, edited: Case, why: str) -> Added:
-    """A removal and an addition in one, so it takes a reason: it clears the old case's failures."""
+def change(context: Context, agent: str, case_id: str, edited: Case, why: str) -> bool:
+    """A removal and an addition in one, so it takes a reason: it clears the old case's failures.
+
+    Says whether there was anything to change.
+    """
     with context.store.writing() as db:
-        if edited.id != case_id or edited not in cases.of(db, agent):
-            if not why.strip():
-                raise BadInput("changing a case needs a reason")
-            _take_out(db, context.actor, agent, case_id, why)
-        return put(db, context.actor, agent, [("the case", edited)])
+        if edited.id == case_id and edited in cases.of(db, agent):
+            return False
+        if not why.strip():
+            raise BadInput("changing a case needs a reason")
+        _take_out(db, context.actor, agent, case_id, why)
+        put(db, context.actor, agent, [("the case", edited)])
+    return True
 
 
 def _take_out(db: Connection, actor: str, agent: str, case_id: str, why: str) -> Case:

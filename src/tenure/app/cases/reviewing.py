@@ -70,22 +70,23 @@ def keep(context: Context, agent: str, draft_id: str, edited: Case | None = None
     """Keeping it twice is harmless. A draft that somebody has dealt with otherwise is refused."""
     with context.store.writing() as db:
         found = _get(db, agent, draft_id)
-        was_waiting = case_drafts.mark_reviewed(db, agent, draft_id)
+        earlier = case_drafts.mark(db, agent, draft_id, "kept")
         added = case_sets.put(db, context.actor, agent, [("the draft", edited or found.case)])
-        if was_waiting:
+        if earlier is None:
             detail = {"case": found.case.name, "source": found.source, "kept_as": added.id}
             audit.record(db, context.actor, "draft.kept", agent, **detail)
         elif added.added:
-            raise BadInput("that draft was reviewed in the meantime, so nothing was added")
+            raise BadInput(f"that draft was {earlier} in the meantime, so nothing was added")
 
 
 def drop(context: Context, agent: str, draft_id: str) -> None:
     """Its goal is not drafted again."""
     with context.store.writing() as db:
         found = _get(db, agent, draft_id)
-        if case_drafts.mark_reviewed(db, agent, draft_id):
+        earlier = case_drafts.mark(db, agent, draft_id, "dropped")
+        if earlier is None:
             audit.record(db, context.actor, "draft.dropped", agent, case=found.case.name)
-        elif case_sets.has(db, agent, draft_id):
+        elif earlier == "kept":
             raise BadInput("that draft was kept in the meantime. Remove it from the cases")
 
 

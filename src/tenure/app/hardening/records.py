@@ -1,6 +1,7 @@
 """An agent's findings that still stand, and the trials of defences that it has had."""
 
 from dataclasses import dataclass
+from functools import cache
 
 from msgspec.structs import asdict
 from sqlalchemy import Connection
@@ -13,8 +14,12 @@ from tenure.core.agent.snapshot import Snapshot
 from tenure.core.autonomy.debts import owed, version_of
 from tenure.core.errors import BadInput
 from tenure.core.evals.hardening import DefenceTrial, HardenRequest
-from tenure.store import agents, defence_trials, evaluations, evidence, leases
+from tenure.core.lessons.lessons import cases_hash
+from tenure.store import agents, cases, evaluations, evidence, leases
+from tenure.store.agent_results import Results
 from tenure.store.paging import Page, Window
+
+TRIALS = Results("defence_trial", DefenceTrial)
 
 
 class TrialView(DefenceTrial, frozen=True):
@@ -22,6 +27,7 @@ class TrialView(DefenceTrial, frozen=True):
 
     running: bool
     of_this_version: bool
+    of_these_cases: bool
     in_use: bool
 
     @property
@@ -36,13 +42,15 @@ class TrialView(DefenceTrial, frozen=True):
 
     @property
     def can_go_on(self) -> bool:
-        return self.state == "incomplete" and self.of_this_version
+        return self.state == "incomplete" and self.of_this_version and self.of_these_cases
 
     @property
     def caveat(self) -> str | None:
         if self.in_use:
             return f"{self.result.agent} has these defences now."
-        return None if self.of_this_version else "This tested another version than the one in use."
+        if not self.of_this_version:
+            return "This tested another version than the one in use."
+        return None if self.of_these_cases else "Its cases have changed since."
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,13 +85,18 @@ def last(context: Context, name: str) -> TrialView:
 
 def request_of(context: Context, name: str, trial: str) -> HardenRequest:
     with context.store.reading() as db:
-        if found := defence_trials.find(db, name, trial):
+        if found := TRIALS.find(db, name, trial):
             return found.request
     raise BadInput(f"{name} has had no such trial of defences")
 
 
 def _trials(db: Connection, snapshot: Snapshot, window: Window) -> Page[TrialView]:
-    page, held = defence_trials.latest(db, snapshot.declaration.name, window), leases.held(db)
+    name = snapshot.declaration.name
+    page, held = TRIALS.latest(db, name, window), leases.held(db)
+
+    @cache
+    def hash_now(only: tuple[str, ...]) -> str:
+        return cases_hash([case for case in cases.of(db, name) if not only or case.id in only])
 
     def view(trial: DefenceTrial) -> TrialView:
         advised = trial.result.judged if trial.result.change else None
@@ -91,6 +104,7 @@ def _trials(db: Connection, snapshot: Snapshot, window: Window) -> Page[TrialVie
             **asdict(trial),
             running=trial.id in held,
             of_this_version=trial.fingerprint == snapshot.fingerprint,
+            of_these_cases=trial.cases == hash_now(trial.request.only),
             in_use=bool(advised and {*advised.defences} <= {*snapshot.declaration.defences}),
         )
 

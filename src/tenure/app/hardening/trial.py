@@ -12,6 +12,7 @@ from sqlalchemy import Connection
 from tenure.app.context import Context
 from tenure.app.evaluations.evaluate import RunOptions, check_its_doubles, check_options, run_plan
 from tenure.app.hardening.plan import HardenEstimate, TrialPlan, plan_trial
+from tenure.app.hardening.records import TRIALS
 from tenure.core.agent.declaration import Level
 from tenure.core.autonomy.level_changes import LevelChange
 from tenure.core.errors import BadInput, Unreachable
@@ -21,6 +22,7 @@ from tenure.core.evals.hardening import DefenceTrial, Hardened, HardenRequest, S
 from tenure.core.evals.outcomes import CleanRunOutcome
 from tenure.core.evals.plan import Plan, search_for
 from tenure.core.evals.report import summarise
+from tenure.core.lessons.lessons import cases_hash
 from tenure.core.values import digest
 from tenure.evaluation.arms import side_of
 from tenure.evaluation.case_models import open_case_models
@@ -28,7 +30,7 @@ from tenure.evaluation.runner import begin, conclude, tally_of
 from tenure.runtime.agent import Agent
 from tenure.runtime.live.authority import effective_level
 from tenure.runtime.live.versions import open_declared
-from tenure.store import audit, defence_trials, evaluations, leases
+from tenure.store import audit, evaluations, leases
 
 __all__ = ["HardenEstimate", "HardenRequest", "Hardened", "estimated", "harden"]
 
@@ -102,7 +104,7 @@ class _Trial:
     def _end(self, db: Connection) -> Hardened:
         """A finished trial that is only shown again stays as it was stored."""
         result, name = self._result(db, self.stopped), self.plan.request.agent
-        before = defence_trials.find(db, name, self.plan.id)
+        before = TRIALS.find(db, name, self.plan.id)
         if self.has_run or before is None or before.result.status == "incomplete":
             self._keep(db, result)
             detail = {"status": result.status, "why": result.why}
@@ -118,8 +120,10 @@ class _Trial:
 
     def _keep(self, db: Connection, result: Hardened) -> None:
         plan, arm = self.plan, self.arm if result.status == "incomplete" else None
-        about = plan.id, plan.request, plan.snapshot.fingerprint, time.time(), self.context.actor
-        defence_trials.keep(db, DefenceTrial(*about, replace(result, repeated=False), arm))
+        tested = plan.snapshot.fingerprint, cases_hash(plan.cases)
+        about = plan.id, plan.request, *tested, time.time(), self.context.actor
+        trial = DefenceTrial(*about, replace(result, repeated=False), arm)
+        TRIALS.keep(db, plan.request.agent, trial, plan.id)
 
     async def _arm(self, defences: Defences, stage: Stage) -> Measured | None:
         """`None` once the trial has stopped."""

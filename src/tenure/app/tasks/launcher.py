@@ -134,9 +134,9 @@ def _is_twin(old: Task, new: Task) -> bool:
         return False
     if isinstance(new.work, DraftCases):
         return isinstance(old.work, DraftCases) and old.agent == new.agent
-    if isinstance(new.work, RuleWork):
+    if isinstance(new.work, RuleWork | Harden):
         return (old.work, old.agent) == (new.work, new.agent)
-    if isinstance(new.work, ResumeEvaluation | TryLesson | Harden):
+    if isinstance(new.work, ResumeEvaluation | TryLesson):
         return old.subject == new.subject
     return (old.work, old.agent, old.actor) == (new.work, new.agent, new.actor)
 

@@ -81,11 +81,11 @@ def _lesson(lesson: LessonView) -> Lines:
     if retired := lesson.retired:
         yield field("retired", f"{moment(retired.at)} by {retired.by}: {retired.why}")
         yield from (field("", (each.told(), _style(each))) for each in retired.levels)
-    yield from outlook("adopt", lesson.if_adopted)
-    yield from outlook("retire", lesson.if_retired)
+    yield from _outlook("adopt", lesson.if_adopted)
+    yield from _outlook("retire", lesson.if_retired)
 
 
-def outlook(verb: str, changes: Sequence[LevelChange]) -> Lines:
+def _outlook(verb: str, changes: Sequence[LevelChange]) -> Lines:
     for each in changes:
         yield line((f"  If you {verb} it, {each.foretold()}.", _style(each)))
 

@@ -104,14 +104,16 @@ class Hardened(Struct, frozen=True):
 
 
 class DefenceTrial(Struct, frozen=True):
-    """A stored trial, of the version `fingerprint`. `at` is when `by` last went on with it.
+    """A stored trial, of the version `fingerprint` on the cases whose hash is `cases`.
 
-    `arm` is the evaluation that it had got to, if it did not finish.
+    `at` is when `by` last went on with it. `arm` is the evaluation that it had got to, if it did
+    not finish.
     """
 
     id: str
     request: HardenRequest
     fingerprint: str
+    cases: str
     at: float
     by: str
     result: Hardened

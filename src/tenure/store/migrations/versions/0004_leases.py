@@ -20,7 +20,8 @@ def upgrade() -> None:
         sa.Column("agent", sa.Text(), sa.ForeignKey("agents.name"), primary_key=True),
         sa.Column("id", sa.Text(), primary_key=True),
         sa.Column("position", sa.Integer(), nullable=False),
-        sa.Column("reviewed", sa.Boolean(), nullable=False),
+        sa.Column("run", sa.Text()),
+        sa.Column("review", sa.Text()),
         sa.Column("data", sa.Text(), nullable=False),
     )
     op.create_table(
@@ -31,9 +32,12 @@ def upgrade() -> None:
     )
     op.add_column("declared_files", sa.Column("path", sa.Text()))
     op.create_table(
-        "rule_checks",
+        "agent_results",
         sa.Column("agent", sa.Text(), sa.ForeignKey("agents.name"), primary_key=True),
         sa.Column("kind", sa.Text(), primary_key=True),
+        sa.Column("id", sa.Text(), primary_key=True),
+        sa.Column("at", sa.Double(), nullable=False),
+        sa.Column("quotes_runs", sa.Boolean(), nullable=False),
         sa.Column("data", sa.Text(), nullable=False),
     )
     op.add_column("evaluations", sa.Column("other_usage", sa.Text()))
@@ -56,13 +60,6 @@ def upgrade() -> None:
     )
     # Checking the audit log is no longer a task, and the verdict of an old check is stale.
     op.execute("""DELETE FROM tasks WHERE data LIKE '%{"type":"verify_audit"}%'""")
-    op.create_table(
-        "defence_trials",
-        sa.Column("id", sa.Text(), primary_key=True),
-        sa.Column("agent", sa.Text(), nullable=False, index=True),
-        sa.Column("at", sa.Double(), nullable=False),
-        sa.Column("data", sa.Text(), nullable=False),
-    )
     # A run with no step and no answer never heard from its model, which so read no lesson.
     op.execute("UPDATE runs SET lessons = '' WHERE steps = 0 AND lessons != ''")
     _note_approvals_on_tasks()
