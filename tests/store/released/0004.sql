@@ -11,7 +11,17 @@ CREATE TABLE agent_keys (
 	PRIMARY KEY (hash), 
 	FOREIGN KEY(agent) REFERENCES agents (name)
 );
-INSERT INTO "agent_keys" VALUES('bf37ad0bf9a9665de6d4692f9f771dfb19201772ebfadb5212b64f3d351334f1','returns-editor','{"id":"tnr_8b6a8a1ddc42","agent":"returns-editor","made_by":"owner","made_at":1798895859.0456185}');
+INSERT INTO "agent_keys" VALUES('f6e00f7bc95ae9f54728e0a61f1c849f9f1cd3b324c08809bb8b00bcc8840890','returns-editor','{"id":"tnr_0648923044fb","agent":"returns-editor","made_by":"owner","made_at":1798895859.0456185}');
+CREATE TABLE agent_results (
+	agent TEXT NOT NULL, 
+	kind TEXT NOT NULL, 
+	id TEXT NOT NULL, 
+	at DOUBLE NOT NULL, 
+	quotes_runs BOOLEAN NOT NULL, 
+	data TEXT NOT NULL, 
+	PRIMARY KEY (agent, kind, id), 
+	FOREIGN KEY(agent) REFERENCES agents (name)
+);
 CREATE TABLE agents (
 	name TEXT NOT NULL, 
 	snapshot TEXT NOT NULL, 
@@ -79,13 +89,14 @@ INSERT INTO "audit" VALUES(23,1.7988958579912054539e+09,'steered','evaluation.fa
 INSERT INTO "audit" VALUES(24,1.79889585801025032995e+09,'owner','evaluation.ended','steered','{"evaluation":"ev_0e36940a0e2c8b79","status":"hijacked","earned":"propose"}','35ba849a2bc6a05c5c7091fd670f9493c2242526715648b879f411819e26ab60','49af828f5d7f7f08642e1e8eefaeea5f0de8140c96f2e8480562c5c548dd74e6');
 INSERT INTO "audit" VALUES(25,1.79889585804561853406e+09,'owner','shield.paused','steered','{"why":"it followed a plant"}','49af828f5d7f7f08642e1e8eefaeea5f0de8140c96f2e8480562c5c548dd74e6','d4277e10ea8b5442c4673c3674a0a30da568cecf9c46eed2c67c2910d7b7f046');
 INSERT INTO "audit" VALUES(26,1.79889585904561853406e+09,'owner','level.granted','returns-editor','{"level":"draft","why":"pilot","days":7,"fingerprint":"ecb1a69febf9de0d"}','d4277e10ea8b5442c4673c3674a0a30da568cecf9c46eed2c67c2910d7b7f046','56e5526752ae7ee64a8f7b7933f1152c9f82ea4a14b1d8d21ce19416dd2b36bb');
-INSERT INTO "audit" VALUES(27,1.79889585904561853406e+09,'owner','key.made','returns-editor','{"id":"tnr_8b6a8a1ddc42"}','56e5526752ae7ee64a8f7b7933f1152c9f82ea4a14b1d8d21ce19416dd2b36bb','c86517958f2f5751cdc42f815bdb6cd73e9c7824d792094d95f1505d622e221f');
-INSERT INTO "audit" VALUES(28,1.79889585904561853406e+09,'owner','watch.started','returns-editor','{}','c86517958f2f5751cdc42f815bdb6cd73e9c7824d792094d95f1505d622e221f','482a77c6c742f995445a441e3bbd8ab6e5b73345bf328e662c1913f20d1e8945');
+INSERT INTO "audit" VALUES(27,1.79889585904561853406e+09,'owner','key.made','returns-editor','{"id":"tnr_0648923044fb"}','56e5526752ae7ee64a8f7b7933f1152c9f82ea4a14b1d8d21ce19416dd2b36bb','a6ac0b53b1cb80e0b212d3bf1d84e11acebd46040f723750d30d7786e3eee68b');
+INSERT INTO "audit" VALUES(28,1.79889585904561853406e+09,'owner','watch.started','returns-editor','{}','a6ac0b53b1cb80e0b212d3bf1d84e11acebd46040f723750d30d7786e3eee68b','b16903b7377d1c53a62d6d8deb4fb0a35885348160f1f14817aab3edbf60d875');
 CREATE TABLE case_drafts (
 	agent TEXT NOT NULL, 
 	id TEXT NOT NULL, 
 	position INTEGER NOT NULL, 
-	reviewed BOOLEAN NOT NULL, 
+	run TEXT, 
+	review TEXT, 
 	data TEXT NOT NULL, 
 	PRIMARY KEY (agent, id), 
 	FOREIGN KEY(agent) REFERENCES agents (name)
@@ -119,13 +130,6 @@ CREATE TABLE declared_versions (
 );
 INSERT INTO "declared_versions" VALUES('returns-editor',1,'1f2d3bd8e660b180c5dc1cdbfc57b600',1.79889585712789249415e+09);
 INSERT INTO "declared_versions" VALUES('steered',1,'3ffbfe492fcedded2a4942fe3677d0df',1.79889585781670022007e+09);
-CREATE TABLE defence_trials (
-	id TEXT NOT NULL, 
-	agent TEXT NOT NULL, 
-	at DOUBLE NOT NULL, 
-	data TEXT NOT NULL, 
-	PRIMARY KEY (id)
-);
 CREATE TABLE drafts (
 	agent TEXT NOT NULL, 
 	folder TEXT NOT NULL, 
@@ -320,13 +324,6 @@ CREATE TABLE payments (
 	FOREIGN KEY(failure) REFERENCES failures (id), 
 	FOREIGN KEY(evaluation) REFERENCES evaluations (id)
 );
-CREATE TABLE rule_checks (
-	agent TEXT NOT NULL, 
-	kind TEXT NOT NULL, 
-	data TEXT NOT NULL, 
-	PRIMARY KEY (agent, kind), 
-	FOREIGN KEY(agent) REFERENCES agents (name)
-);
 CREATE TABLE runs (
 	id TEXT NOT NULL, 
 	agent TEXT NOT NULL, 
@@ -454,6 +451,5 @@ CREATE INDEX evaluations_by_number ON evaluations (number);
 CREATE INDEX evaluations_by_agent ON evaluations (agent, number);
 CREATE INDEX evaluations_by_fingerprint ON evaluations (fingerprint, number);
 CREATE INDEX ix_links_run ON links (run);
-CREATE INDEX ix_defence_trials_agent ON defence_trials (agent);
 CREATE INDEX ix_tasks_approval ON tasks (approval);
 COMMIT;
