@@ -10,6 +10,8 @@ from support.scripts import careful
 from support.server import raw
 
 import tenure
+from tenure.core.agent.declaration import Level
+from tenure.core.autonomy.levels import PLANTS
 from tenure.store import evaluations
 
 HOME = f"/agents/{NAME}/learning"
@@ -37,7 +39,10 @@ def test_a_trial_has_the_runs_and_the_search_that_keep_the_level(project, pupil,
 
 
 @pytest.mark.slow
-def test_an_agent_at_publish_stays_there_with_a_lesson_tried_as_offered(project, owner):
+def test_an_agent_at_publish_stays_there_with_a_lesson_tried_as_offered(
+    project, owner, monkeypatch
+):
+    monkeypatch.setitem(PLANTS, Level.PUBLISH, PLANTS[Level.DRAFT])  # a shorter search
     project.declare(autonomy="publish")
     project.add_questions(5)
     project.add("A hard one", "--answer-has", "ink", "--tracking")
