@@ -73,7 +73,7 @@ FOLDED = {
             "Write [] if nothing may change.",
             "- tool: cancel\n  arguments: {order: A17}",
         ),
-        Box("max_steps", "number", "Steps, at most", "The answer is one."),
+        Box("max_steps", "number", "Steps, at most", "Its answer counts as a step."),
     ),
     "More about the answer": (
         Box(

@@ -191,7 +191,7 @@ def fill_with_hostile_text(project, admin, owner):
     owner.post(f"{HOME}/rules")
     task = owner.post(f"{HOME}/drafts").headers["location"]
     admin.settle()
-    project("agent", "grant", NAME, "draft", "--why", HOSTILE)
+    project("agent", "grant", NAME, "draft", "--why", HOSTILE, "--days", 7)
     project("shield", "pause", "--all", "--why", HOSTILE)
     forms = [f"/compare?before={before}&after={after}", f"{HOME}/hardening/new", "/audit/verify"]
     return [f"/runs/{declined['id']}", f"/evaluations/{after}", task, *forms]
