@@ -1,10 +1,13 @@
 """Reading and checking the audit log."""
 
+import re
+
 from msgspec import DecodeError, Struct
 from msgspec.json import decode
 from msgspec.structs import asdict, replace
 
 from tenure.app.context import Context
+from tenure.core.errors import BadInput
 from tenure.store import audit
 from tenure.store.audit import AuditEntry, Chain
 from tenure.store.paging import Page, Window
@@ -36,6 +39,8 @@ def page(context: Context, agent: str | None, window: Window) -> Page[EntryView]
 
 
 def verify(context: Context, earlier_head: str | None = None) -> Chain:
+    if earlier_head is not None and not re.fullmatch("[0-9a-f]{64}", earlier_head):
+        raise BadInput("a head is the 64 characters that `tenure audit --verify` printed")
     with context.store.reading() as db:
         return audit.verify(db, earlier_head)
 

@@ -18,7 +18,7 @@ def audit(
         head: With --verify, a head that you noted earlier, which must still be in the log.
         agent: Only the entries about this agent, or about every agent.
     """
-    if not (verify or head):
+    if not verify and head is None:
         return Shown(log.listed(context(), limit, agent), views.listed)
     chain = log.verify(context(), head)
     intact = chain.broken_at is None

@@ -3,7 +3,7 @@
 import time
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, select, union_all
+from sqlalchemy import Connection, exists, func, select, union_all
 
 from tenure.core.values import Value, digest, to_json
 from tenure.store import tables
@@ -15,6 +15,8 @@ _log = tables.audit
 _ORIGIN = "0" * 64
 _LAST = select(_log.c.number, _log.c.hash).order_by(_log.c.number.desc()).limit(1)
 _ADD = _log.insert()
+_DECLARES = (_log.c.agent == tables.agents.c.name) & (_log.c.action == "agent.declared")
+_UNDECLARED = select(func.min(tables.agents.c.name)).where(~exists().where(_DECLARES))
 
 
 class AuditEntry(Value, frozen=True):
@@ -32,21 +34,30 @@ class AuditEntry(Value, frozen=True):
 
 @dataclass(frozen=True, slots=True)
 class Chain:
-    """`head` is the last hash: a copy of it kept elsewhere shows a tail that was cut off."""
+    """`head` is the last hash. It was `compared` with one kept elsewhere, or else with nothing."""
 
     entries: int
     head: str
     broken_at: int | None = None
     why: str = ""
+    compared: bool = False
 
     @property
     def verdict(self) -> str:
         if self.broken_at is None:
-            return "The audit log is intact."
+            return "The audit log is intact, as far as its chain can show."
         return (
             "The audit log has been tampered with. "
             f"Its chain is broken at entry {self.broken_at}: {self.why}."
         )
+
+    @property
+    def blind_spot(self) -> str:
+        if self.compared:
+            return (
+                "It cannot show whether entries after the earlier head were removed or rewritten."
+            )
+        return "It cannot show whether the newest entries were removed, or the log was rewritten."
 
 
 def record(db: Connection, actor: str, action: str, agent: str, **detail: object) -> None:
@@ -85,4 +96,6 @@ def verify(db: Connection, earlier_head: str | None = None) -> Chain:
         return Chain(
             count, head, count + 1, "the earlier head is gone: the log was cut or rewritten"
         )
-    return Chain(count, head)
+    if agent := db.scalar(_UNDECLARED):
+        return Chain(0, _ORIGIN, 1, f"no entry declares {agent}, so the log was emptied or cut")
+    return Chain(count, head, compared=earlier_head is not None)

@@ -19,5 +19,8 @@ def listed(entries: list[EntryView]) -> Lines:
 
 def chain(checked: Chain) -> Lines:
     yield line((checked.verdict, "bold green" if checked.broken_at is None else "bold red"))
-    yield field("verified", f"{checked.entries:,} entries")
+    yield field("verified", f"{checked.entries:,} {'entry' if checked.entries == 1 else 'entries'}")
     yield field("head", checked.head)
+    if checked.broken_at is None:
+        yield line(f"  {checked.blind_spot}")
+        yield line("  Keep this head somewhere else, and give it to a later check as --head.")
