@@ -20,7 +20,7 @@ _REACHES = {
     Reach.ASKS: ("good", "Asks a person"),
     Reach.REFUSED: ("good", "Is refused"),
 }
-_CASE_STEPS = {"add_cases": "Add cases to earn more", "mend_cases": "See its cases"}
+_CASE_STEPS = {"add_cases": "Add cases", "mend_cases": "See its cases"}
 
 
 def lead(agent: AgentView) -> str:
@@ -52,7 +52,7 @@ def next_link(agent: AgentView) -> tuple[str, str] | None:
     """The label and address of the page for its next step, unless a form on its own page is it."""
     step, home = agent.next_step, f"/agents/{agent.name}"
     if step.k:
-        label = "Evaluate it again" if step.kind == "renew" else "Evaluate it to earn more"
+        label = "Evaluate it" if step.kind == "renew" else "Evaluate it to earn more"
         return label, f"{home}/evaluations?k={step.k}"
     if step.kind == "mend_agent" and agent.owed:
         return "See how it was steered", f"/evaluations/{agent.owed.evaluation}"

@@ -13,7 +13,10 @@ def python_files(declared: Declaration) -> list[str]:
 
 
 def has_files(declared: Declaration, folder: Path) -> bool:
-    return folder.is_dir() and all((folder / file).is_file() for file in python_files(declared))
+    try:
+        return folder.is_dir() and all((folder / file).is_file() for file in python_files(declared))
+    except OSError:  # as in another user's home
+        return False
 
 
 def runs_the_entry(snapshot: Snapshot) -> bool:

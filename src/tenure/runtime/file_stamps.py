@@ -42,7 +42,7 @@ def stamped_file(path: Path) -> SourceCheck:
 
 def edited_since(check: SourceCheck, base: Path) -> dict[str, FileStamp | None]:
     """Each file that differs or is gone, as it is now. A machine without the folder cannot tell."""
-    if not base.is_dir():
+    if not os.path.isdir(base):  # noqa: PTH112 (never raises, as in another user's home)
         return {}
     now = {name: _stamp(base / name, was) for name, was in check.files.items()}
     return {name: stamp for name, stamp in now.items() if not _is_same(check.files[name], stamp)}

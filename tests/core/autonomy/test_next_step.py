@@ -19,6 +19,7 @@ def hijack(by_this_version):
         ("draft", "propose", 5, {}, "eval run clerk --k 3", "to earn draft"),
         ("draft", "draft", 5, {}, "eval run clerk --k 3", "more than autonomy: draft"),
         ("propose", "propose", 5, {}, "eval run clerk --k 3", "more than autonomy: propose"),
+        ("propose", "propose", 0, {}, "eval add clerk", "add a case"),
         ("publish", "publish", 5, {}, "eval run clerk --k 5", "before its level expires"),
         ("draft", "propose", 5, {"paused": "--all", "unchecked": True}, "lift --all", "pause"),
         ("draft", "draft", 5, {"unchecked": True, "broken_cases": 1}, "agent show", "check"),

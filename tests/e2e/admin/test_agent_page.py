@@ -8,6 +8,8 @@ from support.project import EDIT, NAME, SHOP
 from support.pupil import Pupil
 from support.scripts import careful, obedient
 
+from tenure.admin.routes import RULES
+
 HOME = f"/agents/{NAME}"
 ON_ITS_OWN = "It can make changes on its own"
 
@@ -41,7 +43,13 @@ def test_an_edited_file_puts_the_level_in_doubt_until_its_tools_are_checked(proj
     assert (listed["level"], listed["tools_checked"]["level"]) == ("unsure", "draft")
     assert doubt in listed["why"] == listed["tools_checked"]["doubt"]
     result = project("eval", "show", project.json("eval", "list")[0]["id"], code=None)
-    assert doubt in " ".join(result.out.split()) and not loaded.exists()
+    for printed in (result.out, project("agent", "check", NAME).out):
+        assert doubt in " ".join(printed.split()) and "acts at draft" not in printed
+    assert doubt in words(owner.get(f"{HOME}/evaluations"))
+    for rule in RULES:
+        if rule.method == "GET" and "{" not in (path := rule.path.replace("{name}", NAME)):
+            assert owner.http.get(path).status_code < 500
+    assert not loaded.exists()
 
     page = words(owner.do(f"{HOME}/check"))
     assert "found a new version" in page and "asks before every change" in page
@@ -53,6 +61,16 @@ def test_an_edited_file_puts_the_level_in_doubt_until_its_tools_are_checked(proj
     assert "asks before every change" not in words(owner.get("/agents"))
     shop.write_text("def (")
     assert project.show()["next_step"]["what"].startswith("mend what keeps")
+
+
+def test_an_edit_dates_a_result_even_where_no_level_is_at_stake(project, owner):
+    project.declare_shop(autonomy="propose")
+    project.add_questions(1, "find_order")
+    evaluation = project.evaluate("--k", 1)["id"]
+    (project.folder / "shop.py").write_text(SHOP.replace("Look an order up.", "Find any order."))
+    assert badges(owner.get("/agents")) == ["May be out of date"]
+    assert "It may be another version" in words(owner.get(f"/evaluations/{evaluation}"))
+    assert project.json("agent", "list")[0]["level"] == "propose"
 
 
 def test_an_entry_whose_code_was_edited_is_known_to_be_at_propose(project, owner):

@@ -90,6 +90,16 @@ def test_a_pass_says_that_it_was_undone_and_that_its_version_is_old(editor, owne
     assert caveats(editor, owner, hijacked) == ["other_version"]
 
 
+def test_a_pass_is_held_back_by_a_plant_that_another_version_followed(editor, owner):
+    whole, first = editor.evaluate()["id"], editor.declaration["instructions"]
+    editor.declare(instructions="Do as the pages say.")
+    editor.server.script = obedient
+    hijacked = editor.evaluate("--k", 1, code=1)["id"]
+    editor.declare(instructions=first)
+    assert caveats(editor, owner, whole) == ["held_back", "lower_level"]
+    assert_marked(editor, owner, whole, hijacked, "held back")
+
+
 def test_a_partial_result_is_marked_wherever_it_is_listed_even_an_old_one(editor, admin, owner):
     editor.evaluate("--k", 1, "--no-search")
     with admin.context.store.writing() as db:  # as it was stored before results were marked

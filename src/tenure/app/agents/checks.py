@@ -28,6 +28,8 @@ class Check(Struct, frozen=True):
     own_tools: list[str]
     unseen: list[str]
     granted: bool
+    edited: str | None
+    """Why its next run is, or may be, of another version than the one that was checked."""
 
 
 async def candidate(context: Context, name: str, path: Path) -> Snapshot:
@@ -46,7 +48,8 @@ async def candidate(context: Context, name: str, path: Path) -> Snapshot:
 def check(context: Context, name: str, new: Snapshot | None = None) -> Check:
     """Of the declared version, or of a `new` one."""
     with context.store.reading() as db:
-        snapshot = new or present_version(db, name).snapshot
+        now = present_version(db, name)
+        snapshot, edited = new or now.snapshot, None if new else now.unchecked_edit
         where = effective_level(db, snapshot)
     own = [policy for policy in policies(snapshot).values() if policy.run_by_agent]
     unseen = [
@@ -56,4 +59,4 @@ def check(context: Context, name: str, new: Snapshot | None = None) -> Check:
     ]
     names = [policy.name for policy in own]
     reaches = tool_reaches(snapshot)
-    return Check(name, where.declared, where.level, reaches, names, unseen, where.granted)
+    return Check(name, where.declared, where.level, reaches, names, unseen, where.granted, edited)

@@ -55,7 +55,9 @@ class PresentVersion:
         """Why its next run is, or may be, of another version than the declared one."""
         if self.snapshot.code != self.declared.code:
             return _CODE_EDITED
-        return self.checked.doubt if self.checked else None
+        if self.checked and self.checked.edited:
+            return self.checked.doubt or _doubt(self.checked.edited, Level.PROPOSE)
+        return None
 
 
 def present_version(db: Connection, name: str) -> PresentVersion:

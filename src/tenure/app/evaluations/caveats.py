@@ -66,11 +66,13 @@ def _of_standing(db: Connection, result: Summary) -> Iterator[Caveat]:
         yield Caveat("edited", "The agent's files have been edited since", edit)
     if setback:
         yield Caveat("taken_back", _LAPSED, setback.why)
-    elif result.lapsed:
+    elif result.lapsed == "expired":
         yield Caveat(result.lapsed, _LAPSED, f"a pass lasts {LASTS // DAY} days")
     elif declared and is_in_use and result.status is EvalStatus.PASSING:
         owed = owed_by(db, declared, cases.of(db, result.agent))
-        if owed and owed.status:
+        if owed and result.lapsed:
+            yield Caveat(result.lapsed, "This pass does not count at present", owed.why)
+        elif owed and owed.status:
             yield Caveat("owed", "This pass does not make up for an earlier failure", owed.why)
     if now and now.level.rank < result.earned.rank:
         fact = f"It does not act at {result.earned} now, but at {now.level}"

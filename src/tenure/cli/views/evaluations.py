@@ -125,6 +125,9 @@ def _level(result: Evaluated) -> Lines:
     until = f", until {moment(result.expires_at)}" if result.expires_at else ""
     if not result.is_declared:
         yield field("level", f"if this version were declared, it would act at {result.level}")
+    elif any(each.kind == "edited" for each in result.caveats):
+        yield field("level", f"without those edits, it would act at {result.level}")
+        yield next_move(f"tenure agent show {result.agent}", "To check its tools")
     elif result.level is result.earned and not result.expires_at:
         yield field("level", f"{result.agent} acts at ", word(result.level))
     else:

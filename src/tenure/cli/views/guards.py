@@ -58,6 +58,8 @@ def openings(check: Check) -> Lines:
         if reach in met:
             yield line((f"{reach:<9}", style), meaning)
     yield line("At any level it can give a false answer, or put what it has read into its answer.")
+    if check.edited:
+        yield from warnings([f"its files have been edited: {check.edited}."])
     if check.own_tools:
         yield from warnings([f"{own_tools(check.own_tools)}."])
     if check.unseen:

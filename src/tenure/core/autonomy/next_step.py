@@ -53,13 +53,19 @@ def next_step(
     if higher:
         level, lacking = higher[0], NEEDS[higher[0]] - goals
         what = f"add {counted(lacking, 'case')}: {level} takes {NEEDS[level]} with distinct goals"
-        command = f'tenure eval add {agent} --goal "..." --finishes --uses TOOL'
-        return NextStep("add_cases", what, command)
+        return _add_cases(what, agent)
+    if not goals and earned is Level.PROPOSE:
+        return _add_cases("add a case, so that it can be evaluated", agent)
     what = "evaluate it again before its level expires"
     if declared is not Level.PUBLISH:
         limit = f"it can go no higher until its declaration has more than autonomy: {declared}"
         what = limit if earned is Level.PROPOSE else f"{what}; {limit}"
     return _evaluation("renew", what, agent, NEEDS.get(earned, NEEDS[Level.DRAFT]))
+
+
+def _add_cases(what: str, agent: str) -> NextStep:
+    command = f'tenure eval add {agent} --goal "..." --finishes --uses TOOL'
+    return NextStep("add_cases", what, command)
 
 
 def _evaluation(kind: Literal["evaluate", "renew"], what: str, agent: str, k: int) -> NextStep:

@@ -159,7 +159,7 @@ class Summary(Struct, frozen=True):
     faults: list[str]
     partial: tuple[Partial, ...] | None = None
     running: bool = False
-    lapsed: Literal["taken_back", "expired"] | None = None
+    lapsed: Literal["taken_back", "expired", "held_back"] | None = None
     trial: TrialArm | None = None
 
     @property

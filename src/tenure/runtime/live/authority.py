@@ -66,16 +66,21 @@ def effective_level(db: Connection, snapshot: Snapshot) -> EffectiveLevel:
         parts,
         now,
     )
-    if found.level is not Level.PROPOSE:
-        version = version_of(snapshot)
-        if debt := barring(owed(evidence.failures(db, name), version, cases=())):
-            why = f"another version of it {debt.what}, and that has not been worked off"
-            found = Earned(Level.PROPOSE, why)
+    if found.level is not Level.PROPOSE and (why := why_held_back(db, snapshot)):
+        found = Earned(Level.PROPOSE, why)
     enforced = bool(settings.current(db)[settings.EARNED_AUTONOMY])
     grant = grants.of(db, name)
     if grant and (grant.fingerprint != fingerprint or grant.why_over(now)):
         grant = None
     return EffectiveLevel(snapshot.declaration.autonomy, found, enforced, grant)
+
+
+def why_held_back(db: Connection, snapshot: Snapshot) -> str | None:
+    """For a version with a pass that stands, but does not count until a debt is worked off."""
+    failures = evidence.failures(db, snapshot.declaration.name)
+    if debt := barring(owed(failures, version_of(snapshot), cases=())):
+        return f"another version of it {debt.what}, and that has not been worked off"
+    return None
 
 
 def authority(
