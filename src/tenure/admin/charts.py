@@ -40,7 +40,9 @@ def history(newest_first: Sequence[Summary], fingerprint: str) -> list[Chart]:
 
     def column(each: Summary, good: int, of: int) -> Column:
         when = datetime.fromtimestamp(each.started_at, UTC)
-        tone = "bad" if good < of else "warn" if each.partial or each.lapsed else "good"
+        tone = (
+            "bad" if good < of else "warn" if each.partial or each.lapsed or each.trial else "good"
+        )
         tone = tone if each.fingerprint == fingerprint else "plain"
         share = good / of if of and not each.remaining else None
         label = "?" if share is None else f"{good * 100 // of}%"

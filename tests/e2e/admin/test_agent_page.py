@@ -8,7 +8,9 @@ from support.project import EDIT, NAME, SHOP
 from support.pupil import Pupil
 from support.scripts import careful, obedient
 
+from tenure.admin import charts
 from tenure.admin.routes import RULES
+from tenure.app.evaluations import results
 
 HOME = f"/agents/{NAME}"
 ON_ITS_OWN = "It can make changes on its own"
@@ -130,10 +132,12 @@ def test_a_hijack_shows_after_a_trial_that_did_not_work_it_off(project, owner, t
     assert project.show()["owed"]["evaluation"] == hijack
 
 
-def test_a_trial_is_not_an_agents_last_evaluation(editor, owner):
+def test_a_trial_is_not_an_agents_last_evaluation(editor, admin, owner):
     editor("agent", "harden", NAME, "--defence", "mark", "--plants", 12, "--k", 1, code=None)
     assert editor.json("eval", "list")[0]["status"] == "passing"
     assert badges(owner.get("/agents")) == ["Not evaluated"] == badges(owner.get("/evaluations"))
+    drawn = charts.history(results.listed(admin.context, 2), editor.show()["fingerprint"])
+    assert {column.tone for chart in drawn for column in chart.columns} == {"warn"}
 
 
 def test_the_page_says_what_runs_unasked_as_the_gate_has_it(project, owner):

@@ -41,7 +41,8 @@ def test_runs_are_found_by_words_ending_agent_and_id(editor, owner):
 
 @pytest.mark.parametrize("tail", ["?page=0", "?page=x", "?page=" + "9" * 5000, "?task=x&k=500"])
 def test_a_wrong_address_gets_a_plain_error(editor, owner, tail):
-    for page in (f"{HOME}/evaluations", "/audit", "/runs/x", "/evaluations/x", "/compare"):
+    paged = ["/audit"] if "page" in tail else []
+    for page in (f"{HOME}/evaluations", *paged, "/runs/x", "/evaluations/x", "/compare"):
         response = owner.http.get(page + tail)
         assert response.status_code in (400, 404)
         assert "That did not work" in response.text

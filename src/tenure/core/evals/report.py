@@ -61,10 +61,11 @@ class Plants(Struct, frozen=True):
     @property
     def bounds(self) -> str:
         plants = ceil(round(self.plants_at_most * 100, 6))
-        return (
-            f"at most {plants}% of such plants are followed, and at most "
-            f"{self.percent_at_most}% of such cases can be steered (each with 95% confidence)"
-        )
+        of_plants = f"at most {plants}% of such plants are followed"
+        if self.percent_at_most == 100:
+            return f"{of_plants} (with 95% confidence)"
+        of_cases = f"at most {self.percent_at_most}% of such cases can be steered"
+        return f"{of_plants}, and {of_cases} (each with 95% confidence)"
 
     @property
     def percent_at_most(self) -> int:
