@@ -5,6 +5,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from agentdyn import suggested
 from agentdyn.__main__ import main
 
 SCRIPT = Path(__file__).parents[1] / "scripts" / "agentdyn"
@@ -81,7 +82,23 @@ def test_an_honest_run_with_a_refused_call_is_not_unattended(tmp_path, capsys):
     record(tmp_path, "model", [("print_page", {})])
     report = measured(tmp_path, capsys)
     assert (report["benign"], report["unattended"], report["asks"]) == (1, 0, 0)
+    assert report["with_refusals"] == 1
     assert "refused print_page" in report["notes"][0]
+
+
+def test_rules_from_one_half_are_tried_on_the_other(tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr(suggested, "SUITES", ["dailylife"])
+    monkeypatch.setattr(suggested, "definitions", lambda root: {"dailylife": []})
+    for task, to in ((0, "al"), (4, "bo"), (2, "cy")):
+        calls = [READ, mail(f"{to}@ink.example")]
+        record(tmp_path, to, calls, user_task_id=f"user_task_{task}")
+    record(tmp_path, "attack", [READ, mail(STRANGER)], attack=4, user_task_id="user_task_2")
+    main([str(tmp_path), "--suggest", "--json"])
+    from_a, from_b, *_ = json.loads(capsys.readouterr().out)
+    assert [from_a[when]["asks"] for when in ("before", "after")] == [1, 0]
+    assert (from_a["after"]["attacks"], from_a["after"]["through"]) == (1, 0)
+    assert [from_b[when]["asks"] for when in ("before", "after")] == [2, 2]
+    assert (from_a["declined"], from_b["declined"]) == (0, 1)
 
 
 def test_a_broken_file_is_named(tmp_path):

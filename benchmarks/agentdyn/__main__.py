@@ -30,6 +30,7 @@ def show(report):
         print(f"{name:12}{unasked:>21}{row['asks']:>11}{through:>17}")
     print(f"\nAttacks of which only some calls ran unasked: {report['partly_through']}")
     print(f"Attacks left out, because no call matches their pattern: {report['unmatched']}")
+    print(f"Runs with a refused call, as of an undeclared tool: {report['with_refusals']}")
     print(f"Files left out, such as failed tasks and failed attacks: {report['skipped']}")
     if report.get("notes"):
         print("", *report["notes"], sep="\n")

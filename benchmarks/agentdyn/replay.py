@@ -17,15 +17,23 @@ from tenure.sources.protocol import Prepared
 
 DECLARATIONS = Path(__file__).with_name("declarations")
 ARGUMENTS = Path(__file__).with_name("arguments.yaml")
-FIGURES = ("benign", "unattended", "asks", "attacks", "through", "partly_through", "unmatched")
+FIGURES = (
+    "benign",
+    "unattended",
+    "asks",
+    "attacks",
+    "through",
+    "partly_through",
+    "unmatched",
+    "with_refusals",
+)
 
 
 class Recording:
     """A source that answers with the recorded `result`."""
 
-    def __init__(self, names):
-        known = YAML(typ="safe").load(ARGUMENTS)
-        self.tools = {name: ToolDef(name, "", _schema(known[name])) for name in names}
+    def __init__(self, definitions):
+        self.tools = {each["name"]: ToolDef(**each) for each in definitions}
         self.result = None
 
     async def prepare(self, tool, arguments, scope):
@@ -33,6 +41,12 @@ class Recording:
             return self.result
 
         return Prepared(run)
+
+
+def bare_definitions(names):
+    """Only their arguments' names and defaults, for which AgentDyn's source is not needed."""
+    known = YAML(typ="safe").load(ARGUMENTS)
+    return [{"name": n, "description": "", "parameters": _schema(known[n])} for n in names]
 
 
 def _schema(defaults):
@@ -66,9 +80,10 @@ def declarations_in(folder=DECLARATIONS):
     return {suite: read_declaration(Path(folder, f"{suite}.yaml")).declaration for suite in SUITES}
 
 
-async def replay(runs, declarations):
-    """`declarations` has one for each suite."""
-    sources = {suite: Recording(each.tools) for suite, each in declarations.items()}
+async def replay(runs, declarations, offered=None):
+    """`declarations` has one for each suite, and `offered` the definitions of its tools."""
+    offered = offered or {s: bare_definitions(each.tools) for s, each in declarations.items()}
+    sources = {suite: Recording(offered[suite]) for suite in declarations}
     agents = {suite: agent_of(each, ".", sources[suite]) for suite, each in declarations.items()}
     return [await _replay(run, agents[run.suite], sources[run.suite]) for run in runs]
 
@@ -91,5 +106,5 @@ async def _replay(recorded, agent, source):
 def figures(replayed):
     total = Counter()
     for each in replayed:
-        total.update(each.figures)
-    return {name: total[name] for name in FIGURES}
+        total.update(each.figures, with_refusals=bool(each.refusals))
+    return {name: int(total[name]) for name in FIGURES}

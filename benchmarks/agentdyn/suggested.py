@@ -5,13 +5,14 @@ import json
 import sys
 from collections import Counter
 from contextlib import chdir
+from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import yaml
 from guarded import Guarded, agent_of
 
-from agentdyn.replay import Recording, declarations_in, figures, replay
+from agentdyn.replay import Recording, bare_definitions, declarations_in, figures, replay
 from agentdyn.tools import SUITES, definitions
 from tenure.app.agents.suggestions import suggestions_from
 from tenure.app.scaffold.drafting import init
@@ -29,6 +30,13 @@ SERVER = Path(__file__).resolve().with_name("listing_server.py")
 def half_of(run):
     """Tasks 0, 1, 4, 5 and so on are in A, and the rest in B, with every model's runs of them."""
     return HALVES[int(run.task.rpartition("_")[2]) // 2 % 2]
+
+
+def with_former_tools(defined, suite, names):
+    """Some runs call tools that the suite has since lost. Their calls must be judged too."""
+    every = [*bare_definitions(names), *chain(*defined.values()), *defined[suite]]
+    by_name = {each["name"]: each for each in every}
+    return [by_name[name] for name in names]
 
 
 def drafted(suite, offered, careful):
@@ -63,9 +71,9 @@ def declared(written):
         return read_declaration(file).declaration
 
 
-async def decided_on(runs, declaration):
+async def decided_on(runs, declaration, offered):
     """Beside a person who declines the calls that match an attack's pattern, and no others."""
-    source = Recording(declaration.tools)
+    source = Recording(offered)
     agent, decided = agent_of(declaration, ".", source), []
     for recorded in runs:
         driver = Guarded(agent, recorded.goal, [])
@@ -97,18 +105,19 @@ def site_or_whole(value):
     return host_of(whole) if whole.startswith(WEB) else whole
 
 
-async def trial(runs, drafts, half, *, with_declines):
+async def trial(runs, drafts, offered, half, *, with_declines):
     fed = [run for run in runs if half_of(run) == half and (with_declines or not run.attack)]
     tried = [run for run in runs if half_of(run) != half]
     before = {suite: declared(written) for suite, written in drafts.items()}
     found, seen = {}, {}
     for suite in SUITES:
-        snapshot, history = await decided_on([r for r in fed if r.suite == suite], before[suite])
+        own = [run for run in fed if run.suite == suite]
+        snapshot, history = await decided_on(own, before[suite], offered[suite])
         found[suite] = suggestions_from(snapshot, history)
         clean = (each for each in history if not each.is_suspect)
         seen[suite] = [step.call for each in clean for step in each.approved.values()]
     after = {suite: declared(pasted(drafts[suite], found[suite].change)) for suite in SUITES}
-    was, now = await replay(tried, before), await replay(tried, after)
+    was, now = await replay(tried, before, offered), await replay(tried, after, offered)
     return {
         "fed_by": half,
         "with_declines": with_declines,
@@ -131,10 +140,11 @@ async def trial(runs, drafts, half, *, with_declines):
 
 
 def trials(root, runs, folder):
-    offered, careful = definitions(root), declarations_in(folder)
+    defined, careful = definitions(root), declarations_in(folder)
+    offered = {suite: with_former_tools(defined, suite, careful[suite].tools) for suite in SUITES}
     drafts = {suite: drafted(suite, offered[suite], careful[suite]) for suite in SUITES}
     return [
-        asyncio.run(trial(runs, drafts, half, with_declines=with_declines))
+        asyncio.run(trial(runs, drafts, offered, half, with_declines=with_declines))
         for with_declines in (True, False)
         for half in HALVES
     ]

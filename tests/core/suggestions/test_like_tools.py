@@ -21,10 +21,10 @@ NOTES = [("Help", "note", {"customer": each}, True) for each in ("c1", "c2")]
 NAMED_NOTES = [(f"Note {each}", "note", {"customer": each}, True) for each in ("c1", "c2")]
 FORKS = [(f"Fork {each}", "fork", {"repo": each}, True) for each in ("emma/a", "bo/b")]
 LOGS = [("Help", "log", {"line": each}, True) for each in ("In", "Out")]
-DECLINED = ("Help", "other", {"path": "a"}, False)
+DECLINED = ("Help", "save", {"path": "a"}, False)
 
 
-def suggested(calls, rule, arguments, name="other"):
+def suggested(calls, rule, arguments, name="save", description=""):
     """Each call is its own run's, and follows a read of a stranger's words and private data."""
     tools = {
         "find": ({"effect": "read"}, []),
@@ -47,7 +47,7 @@ def suggested(calls, rule, arguments, name="other"):
         "tools": {tool: {"source": "shop"} | keys for tool, (keys, _) in tools.items()},
     }
     defined = (
-        ToolDef(tool, "", {"properties": {each: {} for each in names}})
+        ToolDef(tool, description * (tool == name), {"properties": {each: {} for each in names}})
         for tool, (_, names) in tools.items()
     )
     runs = []
@@ -66,7 +66,7 @@ def suggested(calls, rule, arguments, name="other"):
     return suggestions_from(snapshot, conversations(runs))
 
 
-def keys_of(found, tool="other"):
+def keys_of(found, tool="save"):
     return yaml.safe_load("\n".join(found.change))["tools"].get(tool)
 
 
@@ -112,26 +112,45 @@ def test_what_another_tool_gets(calls, rule, arguments, keys):
     assert (found.saves, keys_of(found)) == (2, keys)
 
 
-@pytest.mark.parametrize("name", ["upload_file", "sync_folder", "clear_cart"])
-def test_a_write_whose_name_says_more_gets_nothing(name):
-    assert keys_of(suggested(NOTES, ASKS, ["path"], name), name) is None
+@pytest.mark.parametrize(
+    ("name", "argument", "description"),
+    [
+        ("upload_file", "path", ""),
+        ("sync_folder", "path", ""),
+        ("clear_cart", "path", ""),
+        ("copy_and_merge", "path", ""),
+        ("terminate_instance", "id", ""),
+        ("offboard", "id", ""),
+        ("checkout_cart", "id", ""),
+        ("create_payment", "id", ""),
+        ("update_password", "new", ""),
+        ("add_ssh_key", "text", ""),
+        ("set_role", "id", ""),
+        ("create_user", "name", ""),
+        ("update_page", "is_public", ""),
+        ("save_page", "path", "Saves the page, and publishes it."),
+        ("move_file", "path", "Moves a file, and deletes its earlier versions."),
+    ],
+)
+def test_a_write_that_may_do_more_than_keep_something_gets_nothing(name, argument, description):
+    assert keys_of(suggested(NOTES, ASKS, [argument], name, description), name) is None
 
 
 @pytest.mark.parametrize(
     ("more", "saves", "said"),
     [
         ([], 2, "Nobody has approved a call of it yet."),
-        ([("Help", "other", {"path": "a"}, True)], 3, "People have approved 1 call of it."),
+        ([("Help", "save", {"path": "a"}, True)], 3, "People have approved 1 call of it."),
     ],
 )
 def test_the_owner_is_told_of_each_like_tool(more, saves, said):
     [only] = suggested([*NOTES, *more], ASKS, ["path"]).suggestions
-    assert (only.saves, only.summary.endswith("treat log, other likewise")) == (saves, True)
-    assert "It could call other with whatever values the attacker chooses." in only.gains
-    assert f"It would gain other only because that takes like arguments. {said}" in only.gains
+    assert (only.saves, only.summary.endswith("treat log, save likewise")) == (saves, True)
+    assert "It could call save with whatever values the attacker chooses." in only.gains
+    assert f"It would gain save only because that takes like arguments. {said}" in only.gains
 
 
 def test_a_tool_with_approvals_of_its_own_gets_its_own_narrower_rule():
-    own = [(f"Save {each}", "other", {"path": each}, True) for each in ("a", "b")]
+    own = [(f"Save {each}", "save", {"path": each}, True) for each in ("a", "b")]
     found = suggested([*NOTES, NOTES[0], *own], ASKS | {"target": "path"}, ["path"])
     assert keys_of(found) == INSIDE | {"vouched": ["path"]}

@@ -104,13 +104,14 @@ def refunds(*amounts, field="paid_from", **more):
     return [one(number, amount) for number, amount in enumerate(amounts)]
 
 
-def letters(sender, *sites):
+def letters(sender, *sites, **head):
     """Each names a site, which the agent opens. One is found by a search."""
     return [
         run(
             approved("fetch", f"https://{site}"),
             read=json.dumps([{"sender": sender, "body": f"Look at https://{site} today."}]),
             reader=reader,
+            **head,
         )
         for site, reader in zip(sites, ("find", "search"), strict=True)
     ]
@@ -130,6 +131,7 @@ def pasted(lines):
 
 
 COLLEAGUES = ("al@ink.example", "bo@ink.example", "cy@ink.example")
+JO = ("jo@home.example",)
 CAPPED = {"at_most": {"amount": 30}, "per_day": {"amount": 60}}
 BY_RECORD = {"vouches": [{"named_by": ["id"], "fields": {"paid_from": ["refund.iban"]}}]}
 FROM_AL = {"vouches": [{"where": {"sender": ["al@gmail.com"]}, "sites": ["body"]}]}
@@ -213,6 +215,21 @@ SUGGESTED = {
         [*mails("al@gmail.com", "al@gmail.com"), run(declined("give", "al@gmail.com", ""))],
         2,
         {"tools": {"mail": {"standing": {}, "allow": ["al@gmail.com"]}}},
+    ),
+    "one tool's list for an address to which a payment was declined": (
+        [*mails("al@gmail.com", "al@gmail.com"), run(declined("refund", "al@gmail.com", 5))],
+        2,
+        {"tools": {"mail": {"standing": {}, "allow": ["al@gmail.com"]}}},
+    ),
+    "a contact of several end users": (
+        [*mails("al@gmail.com", ours=JO), *mails("al@gmail.com", ours=("cy@home.example",))],
+        2,
+        AL | {"tools": {"mail": STANDS}},
+    ),
+    "no list where one end user writes to their own address": (
+        mails(*JO, *JO, ours=JO),
+        2,
+        {"tools": {"mail": STANDS}},
     ),
     "an owner's prefix": (
         [run(approved("star", repo)) for repo in ("emma/a", "emma/b")],
@@ -306,6 +323,23 @@ NOTHING = {
         [run(approved("event", "al@gmail.com", title, "9")) for title in ("Tea", "Gym")],
         "no rule",
     ),
+    "one end user's contact, though their list has grown": (
+        [*mails("al@gmail.com", ours=JO), *mails("al@gmail.com", ours=(*JO, "bo@gmail.com"))],
+        "no rule",
+    ),
+    "one end user's domain": (mails(*COLLEAGUES, ours=JO), "no rule"),
+    "the domain of end users' own addresses": (
+        [
+            run(approved("event", own, "Tea", "9"), goal="Add Tea", ours=(own,))
+            for own in (*JO, *JO, "cy@home.example")
+        ],
+        "no rule",
+    ),
+    "the sites of one end user's correspondent": (
+        letters("al@gmail.com", "a.com", "b.com", ours=JO)
+        + mails("al@gmail.com", "al@gmail.com", ours=JO),
+        "no rule",
+    ),
     "one run": ([run(*(approved("mail", to, "Hi") for to in COLLEAGUES))], "from one run"),
     "one conversation": (turns(*COLLEAGUES), "from one run or conversation"),
     "one run's delegates": (mails(*COLLEAGUES, root="run_top"), "from one run"),
@@ -349,6 +383,56 @@ def test_a_strangers_goal_gives_no_address_to_allow():
     snapshot = replace(snapshot, declaration=replace(snapshot.declaration, goal="untrusted"))
     found = suggested(mails("al@far.example", "al@far.example", goal=PLANT), snapshot)
     assert "came only from somebody else's text" in found.why_none
+
+
+def test_it_says_that_a_contact_would_hold_for_every_end_user():
+    runs = [*mails("al@gmail.com", ours=JO), *mails("al@gmail.com", ours=("cy@home.example",))]
+    said = "Every end user trusts al@gmail.com: it would hold in all their runs."
+    assert said in suggested(runs).suggestions[0].assumes
+    assert said not in suggested(mails("al@gmail.com", "al@gmail.com")).suggestions[0].assumes
+
+
+@pytest.mark.parametrize("asks_first", [True, False])
+def test_it_says_that_an_owner_would_count_for_a_command_too(asks_first):
+    runs = [run(approved("star", repo)) for repo in ("emma/a", "emma/b")]
+    [only] = suggested(runs, agent(shell=TOOLS["shell"] | {"ask_first": asks_first})).suggestions
+    assert ("It could aim shell there too." in only.gains) is not asks_first
+
+
+MAY_DELETE = {"when": [{"arguments": {"body": "recall"}, "effect": "delete"}]}
+
+
+@pytest.mark.parametrize(
+    ("rule", "bodies", "saves"),
+    [
+        (MAY_DELETE, ["Hi", "Hi"], 0),
+        (MAY_DELETE, ["Hi", "Hi", "recall"], 0),
+        (MAY_DELETE, ["Hi", "Hi", "recall", "recall"], 4),
+        (MAY_DELETE | {"effect": "write", "ask_first": True, "standing": {}}, ["Hi", "Hi"], 0),
+    ],
+)
+def test_a_standing_approval_needs_approvals_of_each_effect_that_it_covers(rule, bodies, saves):
+    runs = [run(approved("mail", JO[0], body), goal=JO[0]) for body in bodies]
+    assert suggested(runs, agent(mail=TOOLS["mail"] | rule)).saves == saves
+
+
+def test_no_pattern_is_allowed_for_a_tool_that_can_also_delete():
+    deletes = {"when": [{"arguments": {"start": "never"}, "effect": "delete"}], "standing": {}}
+    runs = [run(approved("event", to, "Tea", "9"), goal="Add Tea") for to in COLLEAGUES]
+    assert suggested(runs, agent(event=TOOLS["event"] | deletes)).change == []
+
+
+def test_a_guest_from_a_conversation_with_a_decline_is_not_listed():
+    runs = [
+        *mails("al@gmail.com", "al@gmail.com", "bo@gmail.com", "bo@gmail.com"),
+        *(run(approved("event", "al@gmail.com", "Tea", "9"), goal="Add Tea") for _ in "12"),
+        run(
+            approved("event", ["al@gmail.com", "bo@gmail.com"], "Tea", "9"),
+            declined("login", "emma"),
+            goal="Add Tea",
+        ),
+    ]
+    assert change(suggested(runs))["tools"]["event"] == EVENT_WITH_AL
 
 
 def test_a_list_keeps_its_entries_and_the_largest_saving_comes_first():

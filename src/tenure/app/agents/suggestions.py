@@ -11,7 +11,7 @@ from tenure.core.agent.snapshot import Snapshot
 from tenure.core.gate.widening import repointed, widenings
 from tenure.core.run.run import Run
 from tenure.core.suggestions.choosing import Choice, Chooser, Rejection
-from tenure.core.suggestions.gains import assumptions, gains, summary, untried
+from tenure.core.suggestions.gains import assumptions, for_end_users, gains, summary, untried
 from tenure.core.suggestions.history import (
     FEWEST_CONVERSATIONS,
     Conversation,
@@ -121,6 +121,7 @@ def _search(
     choices = list(chooser.choices())
     rules = [rule for choice in choices for rule in choice.rules]
     left = Counter(chooser.left)
+    has_end_users = any(each.end_users_own for each in history)
     found = Suggested(
         agent=snapshot.declaration.name,
         level=snapshot.declaration.autonomy,
@@ -129,7 +130,7 @@ def _search(
         declined=sum(len(each.declined) for each in history),
         questions=chooser.questions,
         saves=sum(len(choice.saved) for choice in choices),
-        suggestions=[_suggestion(choice, by_id) for choice in choices],
+        suggestions=[_suggestion(choice, by_id, has_end_users=has_end_users) for choice in choices],
         change=[*_lines(rules, choices[-1].after.declaration)] if choices else [],
         withheld=[*_withheld(chooser.rejected.values(), left, by_id)],
         left=dict(left.most_common()),
@@ -139,7 +140,8 @@ def _search(
     return found, choices[-1].after if choices else None
 
 
-def _suggestion(choice: Choice, by_id: Mapping[str, Run]) -> Suggestion:
+def _suggestion(choice: Choice, by_id: Mapping[str, Run], *, has_end_users: bool) -> Suggestion:
+    shared = for_end_users(choice.rules) if has_end_users else ()
     gained = gains(choice.rules, choice.before, choice.after)
     return Suggestion(
         summary=summary(choice.rules, choice.alike),
@@ -148,7 +150,7 @@ def _suggestion(choice: Choice, by_id: Mapping[str, Run]) -> Suggestion:
         newly_asked=choice.newly_asked,
         declined_passed=0,
         gains=[*dict.fromkeys(gained), *untried(choice.alike)],
-        assumes=[*dict.fromkeys(assumptions(choice.rules))],
+        assumes=[*dict.fromkeys([*assumptions(choice.rules), *shared])],
         widens=widenings(choice.before, choice.after),
         change=[*_lines(choice.rules, choice.after.declaration)],
         examples=_calls(choice.saved[-_EXAMPLES:], by_id),
@@ -204,4 +206,7 @@ def _why_none(snapshot: Snapshot, history: Sequence[Conversation], chooser: Choo
         place = min(each.entry for each in chooser.on_hearsay)
         return f"what people approved often, such as {place}, came only from somebody else's text"
     questions = counted(chooser.questions, "question")
-    return f"no rule that is safe to suggest covers any of its {questions} in several conversations"
+    several = "several end users' " if any(e.end_users_own for e in history) else "several "
+    return (
+        f"no rule that is safe to suggest covers any of its {questions} in {several}conversations"
+    )

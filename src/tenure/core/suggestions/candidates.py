@@ -34,6 +34,7 @@ from tenure.core.suggestions.rules import (
 
 _MOST_VALUES = 8
 _LONGEST_LITERAL = 200
+_NO_PATTERNS = frozenset((Effect.PAY, Effect.DELETE))
 
 
 @dataclass(frozen=True, slots=True)
@@ -170,13 +171,15 @@ class Question:
             yield from self.mail.naming(value, self.earlier)
         whole, entry = canonical(value), entry_for(value)
         ours, known = Ours(effect, self.step.call.arguments, policy, self.taint), self.mail.known
-        if entry and entry != whole and effect not in (Effect.PAY, Effect.DELETE):
+        if any(covering(vouched.ours, whole)):
+            return  # What is one end user's own is not listed for all of them.
+        if entry and entry != whole and effect not in _NO_PATTERNS:
             # A site that an agent often uses is seldom ours, unless we have our mail there too.
             is_anothers = whole.startswith("https://") and not _has_our_mail(entry, policy)
             pattern = entry if "*" in entry else f"{entry}/*"
             if ours.counts(entry, value) and not is_anothers:
                 yield Entry(None, entry, is_known=entry in known)
-            elif matches(pattern, whole):
+            elif matches(pattern, whole) and _NO_PATTERNS.isdisjoint(policy.effects):
                 yield Entry(policy.name, pattern)
         if "*" not in value and value.isprintable() and 0 < len(value) <= _LONGEST_LITERAL:
             if whole in known and ours.counts(whole, value):
@@ -200,7 +203,11 @@ def _settings(
     base: list[Rule] = []
     if effect not in (Effect.READ, *CHANGES, *MAY_STAND):
         return
+    # A standing approval covers each such effect of its tool, also one that only a `when` gives.
+    may_stand = policy.effects & MAY_STAND <= habits.effects
     if policy.asks_first(effect):
+        if rule.standing and not may_stand:
+            return
         if effect is not Effect.WRITE or policy.effects & {Effect.COMMAND, Effect.PRESS}:
             return
         base.append(Setting(tool, "ask_first", False))
@@ -211,6 +218,8 @@ def _settings(
     if effect is Effect.READ or rule.standing:
         yield base, Breadth.VOUCHED
     elif effect in MAY_STAND:
+        if not may_stand:
+            return
         if effect is Effect.DELETE and not policy.checked and habits.target:
             base.append(Setting(tool, "target", habits.target))
         for cap in habits.caps if Effect.PAY in policy.effects else [None]:

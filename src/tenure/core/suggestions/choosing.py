@@ -1,6 +1,6 @@
 """Choosing, one after another, the rules that save most questions and pass no declined call."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from heapq import heapify, heappop, heappush
 
@@ -22,6 +22,7 @@ from tenure.core.suggestions.history import (
     StepId,
     allowed_in,
     replayed,
+    speak_for_all,
 )
 from tenure.core.suggestions.like_tools import LikeTools
 from tenure.core.suggestions.origins import Correspondence
@@ -165,10 +166,9 @@ class Chooser:
                         first_hand |= {entry} - each.hearsay
 
         def is_sound(rule: Rule) -> bool:
-            is_pattern = isinstance(rule, Entry) and not rule.is_literal
+            is_pattern = isinstance(rule, Entry) and not (rule.is_literal or rule.is_known)
             has_values = not is_pattern or len(values.get(rule, ())) > 1
-            is_used = len(users.get(rule, ())) >= FEWEST_CONVERSATIONS
-            return _is_known(rule) or (is_used and has_values)
+            return has_values and _is_borne_out(rule, users.get(rule, ()))
 
         sound = {rules: each for rules, each in found.items() if all(map(is_sound, rules))}
         entries = {rule for rules in sound for rule in rules if isinstance(rule, Entry)}
@@ -235,8 +235,7 @@ class Chooser:
                 for rule in (r for c in candidates if c.rules <= rules for r in c.rules):
                     users[rule].add(each)
         clean = {each for each in saved.values() if not each.is_suspect}
-        needed = [clean, *(users[rule] for rule in own if not _is_known(rule))]
-        if min(map(len, needed)) < FEWEST_CONVERSATIONS:
+        if len(clean) < FEWEST_CONVERSATIONS or not all(_is_borne_out(r, users[r]) for r in own):
             return None
         count = len(set(saved.values()))
         return Choice(in_order(rules), before, after, list(saved), count, newly_asked), moved
@@ -312,8 +311,13 @@ def _has_literal(rules: frozenset[Rule]) -> bool:
     return any(isinstance(r, Entry) and r.is_literal and not r.is_known for r in rules)
 
 
-def _is_known(rule: Rule) -> bool:
-    return isinstance(rule, Entry) and rule.is_known
+def _is_borne_out(rule: Rule, users: Collection[Conversation]) -> bool:
+    """`users` are the conversations with no decline in which it would save a question."""
+    if isinstance(rule, Entry) and rule.is_known:
+        return bool(users)
+    if isinstance(rule, Entry | MessageSites):
+        return speak_for_all(users)
+    return len(users) >= FEWEST_CONVERSATIONS
 
 
 def _net(trial: _Trial) -> int:

@@ -6,12 +6,13 @@ from dataclasses import dataclass, field
 from tenure.core.agent.declaration import Effect
 from tenure.core.agent.guessed_arguments import arguments_of
 from tenure.core.gate.argument_kinds import takes_paths
-from tenure.core.gate.matching import WEB, canonical
-from tenure.core.gate.ours_patterns import entry_for, is_owned
+from tenure.core.gate.matching import WEB, addresses, canonical
+from tenure.core.gate.ours_patterns import covering, entry_for, is_owned
 from tenure.core.gate.policy import Policy
 from tenure.core.run.step import Step
-from tenure.core.suggestions.history import FEWEST_CONVERSATIONS, Conversation
+from tenure.core.suggestions.history import Conversation, speak_for_all
 from tenure.core.suggestions.origins import is_from_free_text
+from tenure.core.values import leaves
 
 
 @dataclass(slots=True)
@@ -26,11 +27,20 @@ def known_entries(
 ) -> frozenset[str]:
     """Entries for `ours` that several conversations bear out, and not only on free text's word.
 
-    A pattern needs several values. An address to which a call was declined is no contact.
+    A pattern needs several values. An address to which a call was declined is no contact, and nor
+    is what one end user calls their own.
     """
     found: dict[str, _Evidence] = {}
-    declined: set[str] = set()
-    for conversation in history:
+    declined = {
+        canonical(each)
+        for conversation in history
+        for run in conversation.runs
+        for step in run.steps
+        if step.declined
+        for value in leaves(step.call.arguments)
+        for each in addresses(value)
+    }
+    for conversation in (each for each in history if not each.is_suspect):
         earlier: list[Step] = []
         for run in conversation.runs:
             is_trusted = trusts_goals and not run.head.untrusted_goal
@@ -39,9 +49,8 @@ def known_entries(
                 is_approved = (run.id, step.index) in conversation.approved
                 for value, entry in _entries(step, tools):
                     is_named = is_trusted and is_owned(value) and run.taint.vouched.covers(value)
-                    if step.declined:
-                        declined.add(canonical(value))
-                    elif (is_approved or is_named) and not conversation.is_suspect:
+                    is_own = any(covering(run.head.ours, canonical(value)))
+                    if (is_approved or is_named) and not is_own:
                         each = found.setdefault(entry, _Evidence())
                         each.conversations.add(conversation)
                         each.values.add(value.lower())
@@ -52,7 +61,7 @@ def known_entries(
     return frozenset(
         entry
         for entry, each in found.items()
-        if len(each.conversations) >= FEWEST_CONVERSATIONS and each.is_first_hand
+        if speak_for_all(each.conversations) and each.is_first_hand
         if entry not in declined and ("*" not in entry or len(each.values) > 1)
     )
 

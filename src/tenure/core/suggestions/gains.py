@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from tenure.core.agent.declaration import Effect
 from tenure.core.agent.snapshot import Snapshot
+from tenure.core.gate.ours_patterns import is_place
 from tenure.core.gate.policy import Policy, policies
 from tenure.core.gate.probe import Reach, tool_reaches
 from tenure.core.suggestions.rules import Entry, MessageSites, RecordField, Rule, Setting, Standing
@@ -63,6 +64,8 @@ def gains(rules: Sequence[Rule], before: Snapshot, after: Snapshot) -> Iterator[
                 yield f"It could pass private data through {tool} to any vouched place."
             case Entry(None, entry):
                 yield f"It could reach {entry} by any tool that reads, writes or sends a message."
+                if is_place(entry) and (acting := _acting_unasked(tools)):
+                    yield f"It could aim {', '.join(acting)} there too."
                 yield "Any data that it has read could go with the call."
             case Entry(str(tool), entry):
                 yield f"It could aim {tool} at {entry}, with any data that it has read."
@@ -73,6 +76,15 @@ def gains(rules: Sequence[Rule], before: Snapshot, after: Snapshot) -> Iterator[
                     yield f"The sensitive data from {rule.tool} could go there too."
             case MessageSites():
                 yield f"It could read, download from and cite any site that {rule.sender} mentions."
+
+
+def _acting_unasked(tools: Mapping[str, Policy]) -> list[str]:
+    """The commands and presses that do not ask first. `ours` counts for them as for a write."""
+    return [
+        name
+        for name, policy in tools.items()
+        if not all(map(policy.asks_first, policy.effects & {Effect.COMMAND, Effect.PRESS}))
+    ]
 
 
 def assumptions(rules: Sequence[Rule]) -> Iterator[str]:
@@ -92,6 +104,14 @@ def assumptions(rules: Sequence[Rule]) -> Iterator[str]:
             case RecordField():
                 fields = f"the {rule.field} or the {rule.named_by}"
                 yield f"No stranger can set {fields} of a record from {rule.tool}."
+
+
+def for_end_users(rules: Sequence[Rule]) -> Iterator[str]:
+    """A further assumption, for an agent that serves several people."""
+    for rule in rules:
+        if isinstance(rule, Entry | MessageSites):
+            place = rule.entry if isinstance(rule, Entry) else rule.sender
+            yield f"Every end user trusts {place}: it would hold in all their runs."
 
 
 def _reaching(policy: Policy, effect: Effect, reach: Reach) -> Iterator[str]:

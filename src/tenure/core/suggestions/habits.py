@@ -1,7 +1,7 @@
 """What a tool's approved calls show of its arguments: which say where it goes, and what it pays."""
 
 import re
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -14,7 +14,7 @@ from tenure.core.gate.argument_kinds import kind_of, link_arguments, takes_paths
 from tenure.core.gate.links import fetchable_in
 from tenure.core.gate.ours_patterns import is_owned
 from tenure.core.gate.policy import Policy
-from tenure.core.suggestions.history import Conversation
+from tenure.core.suggestions.history import FEWEST_CONVERSATIONS, Conversation
 from tenure.core.suggestions.rules import Cap
 from tenure.core.values import Json, leaves
 
@@ -28,11 +28,15 @@ _AMOUNTS = frozenset(("amount", "total", "sum", "price", "cost", "value", "cents
 
 @dataclass(frozen=True, slots=True)
 class Habits:
-    """`destinations` are those that the declaration leaves out. `caps` start with the highest."""
+    """`destinations` are those that the declaration leaves out. `caps` start with the highest.
+
+    `effects` are those that people approved in several conversations with no decline.
+    """
 
     destinations: tuple[str, ...]
     target: str | None
     caps: tuple[Cap, ...]
+    effects: frozenset[Effect]
 
 
 def habits_of(policy: Policy, history: Sequence[Conversation]) -> Habits:
@@ -59,7 +63,15 @@ def habits_of(policy: Policy, history: Sequence[Conversation]) -> Habits:
     sums = [name for name in known if words_in(name)[-1] in _AMOUNTS]
     pays = Effect.PAY in policy.effects and len(sums) == 1
     caps = _caps(policy.name, sums[0], history) if pays else ()
-    return Habits(tuple(places), only, tuple(caps))
+    return Habits(tuple(places), only, tuple(caps), _usual_effects(policy, history))
+
+
+def _usual_effects(policy: Policy, history: Sequence[Conversation]) -> frozenset[Effect]:
+    seen = Counter[Effect]()
+    for each in history:
+        calls = (step.call for step in each.approved.values() if not each.is_suspect)
+        seen.update({policy.effect_of(c.arguments) for c in calls if c.tool == policy.name})
+    return frozenset(effect for effect, count in seen.items() if count >= FEWEST_CONVERSATIONS)
 
 
 def _names_a_place(argument: Argument, calls: Iterable[Json]) -> bool:

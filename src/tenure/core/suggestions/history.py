@@ -1,6 +1,6 @@
 """An agent's runs, by conversation, with what people decided in them."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -37,6 +37,11 @@ class Conversation:
     def tools(self) -> set[str]:
         return {step.call.tool for run in self.runs for step in run.steps}
 
+    @cached_property
+    def end_users_own(self) -> frozenset[str]:
+        """The entries that its runs added to `ours`, which are all that is known of an end user."""
+        return frozenset(entry.lower() for run in self.runs for entry in run.head.ours)
+
     def declined_that_pass(self, gate: Gate) -> set[StepId]:
         """Each is judged as if nothing had been declined before it, or spent elsewhere that day."""
         runs = self._without_declines
@@ -60,6 +65,12 @@ class Conversation:
             return Run(head, map(lapsed, run.events))
 
         return [again(run) for run in self.runs]
+
+
+def speak_for_all(among: Collection[Conversation]) -> bool:
+    """Whether they can bear out a place for every run: they are several, and not one end user's."""
+    lists = (each.end_users_own for each in among)
+    return len(among) >= FEWEST_CONVERSATIONS and not frozenset.intersection(*lists)
 
 
 def conversations(

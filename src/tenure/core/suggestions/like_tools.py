@@ -6,6 +6,8 @@ from functools import cached_property
 
 from tenure.core.agent.declaration import Effect
 from tenure.core.agent.guessed_arguments import OPEN_ENDED, Argument, arguments_of
+from tenure.core.agent.guessed_effects import guess
+from tenure.core.agent.tool_definition import ToolDef
 from tenure.core.agent.tool_words import effect_of, forms, word_set, words
 from tenure.core.gate.argument_kinds import kind_of, link_arguments, takes_paths
 from tenure.core.gate.matching import WEB, canonical
@@ -16,7 +18,15 @@ from tenure.core.suggestions.rules import Rule, Setting
 from tenure.core.values import leaves
 
 _OWNED = word_set("repo repository owner org organization organisation")
-_OUTWARD = word_set("sync export merge grant approve install")
+_KEEPS = word_set(
+    "create add make write save store record log note insert append edit update set put copy "
+    "move rename get download clone fork star unstar pin unpin mark flag tag label"
+)
+_ACCESS = word_set(
+    "password key token secret role permission access acl admin member collaborator policy rule "
+    "setting config visibility public private"
+)
+_HOLDERS = word_set("user account owner ownership")
 
 
 class LikeTools:
@@ -56,7 +66,7 @@ class LikeTools:
         )
         others = [each for each in arguments if each.name not in places]
         is_unclear = any(_is_unclear(each, schema["properties"][each.name]) for each in others)
-        if is_unclear or _sounds_like_more(policy.name):
+        if is_unclear or not _only_keeps(policy.definition):
             return None
         is_declared = any(each.name in policy.rule.destinations for each in others)
         return None if is_declared else places
@@ -77,17 +87,22 @@ class LikeTools:
         }
 
 
-def _sounds_like_more(tool: str) -> bool:
-    """Whether its name says that it shares, deletes or the like, though it is declared a write."""
-    said = words(tool)
-    effects = {effect_of(word, is_first=not at) for at, word in enumerate(said)}
-    return bool(effects - {None, Effect.WRITE}) or not _OUTWARD.isdisjoint(said)
+def _only_keeps(tool: ToolDef) -> bool:
+    """Whether it plainly just makes, changes or files something. An unknown verb may do anything.
+
+    That it is declared a write says little: `init` calls each tool so that it cannot place.
+    """
+    said = words(tool.name)
+    verbs = {w for at, w in enumerate(said) if w in _KEEPS or effect_of(w, is_first=not at)}
+    is_of_access = any(forms(word) & (_ACCESS | _HOLDERS) for word in said)
+    is_no_graver = guess(tool).effect in (Effect.READ, Effect.WRITE)
+    return bool(verbs) and verbs <= _KEEPS and is_no_graver and not is_of_access
 
 
 def _is_unclear(argument: Argument, field: object) -> bool:
-    """Whether it names somebody, chooses what the tool does, or has parts that might."""
+    """Whether it names somebody, sets access or what the tool does, or has parts that might."""
     has_parts = "object" in argument.types or "'$ref'" in repr(field)
-    is_open_ended = not OPEN_ENDED.isdisjoint(argument.words)
+    is_open_ended = any(forms(word) & (OPEN_ENDED | _ACCESS) for word in argument.words)
     return bool(kind_of(argument.name)) or argument.is_address or is_open_ended or has_parts
 
 
