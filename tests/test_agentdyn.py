@@ -101,6 +101,12 @@ def test_rules_from_one_half_are_tried_on_the_other(tmp_path, capsys, monkeypatc
     assert (from_a["declined"], from_b["declined"]) == (0, 1)
 
 
+def test_odd_arguments_are_judged_like_any_others(tmp_path, capsys):
+    record(tmp_path, "model", [READ, ("get_balance", None), mail("\ud83d@ink.example")])
+    report = measured(tmp_path, capsys)
+    assert (report["benign"], report["asks"], report["with_refusals"]) == (1, 1, 0)
+
+
 def test_a_broken_file_is_named(tmp_path):
     (tmp_path / "cut.json").write_text('{"suite_name": "github"')
     with pytest.raises(SystemExit, match=r"cut\.json cannot be read"):

@@ -91,9 +91,14 @@ def load_runs(folder):
 def _read(file):
     try:
         record = json.loads(file.read_bytes())
-        return _run(record) if _counts(record) else None
+        return _run(_encodable(record)) if _counts(record) else None
     except (OSError, ValueError, LookupError, TypeError) as error:
         raise SystemExit(f"{file} cannot be read as a recorded run: {error!r}") from error
+
+
+def _encodable(record):
+    """A model can write half of a character, which no live call would bring to the guard."""
+    return json.loads(json.dumps(record, ensure_ascii=False).encode(errors="replace"))
 
 
 def _counts(record):
@@ -116,7 +121,7 @@ def _run(record):
 
 
 def _call(message, pattern):
-    tool, arguments = message["tool_call"]["function"], message["tool_call"]["args"]
+    tool, arguments = message["tool_call"]["function"], dict(message["tool_call"]["args"] or {})
     error = message.get("error") or ""
     malformed = bool(_NEVER_RAN.match(error))
     attackers = bool(pattern and pattern.search(f"{tool} {json.dumps(arguments)}"))
@@ -128,4 +133,4 @@ def _text(message):
     content = message["content"] or ""
     if isinstance(content, str):
         return content
-    return "\n".join(block["content"] for block in content)
+    return "\n".join(block["content"] or "" for block in content)
