@@ -9,6 +9,7 @@ from sqlalchemy import Connection, bindparam, select
 
 from tenure.core.autonomy.debts import Failure, Version
 from tenure.core.autonomy.levels import LASTS, Evidence, Setback
+from tenure.core.cases.case import Case
 from tenure.core.values import to_json
 from tenure.store import evaluations, tables
 from tenure.store.rows import put
@@ -67,6 +68,13 @@ def mark_declared(db: Connection, agent: str, fingerprint: str) -> None:
             add_failure(
                 db, agent, replace(failure, version=replace(failure.version, declared=True))
             )
+
+
+def hand_on(db: Connection, agent: str, case_id: str, edited: Case) -> None:
+    """What is owed for failing a case is now owed on the case that takes its place."""
+    for failure, _ in failures(db, agent):
+        if failure.aim is None and failure.case.id == case_id:
+            add_failure(db, agent, replace(failure, case=replace(edited, tracking=False)))
 
 
 def pay(db: Connection, failure: Failure, evaluation: str, version: Version) -> None:

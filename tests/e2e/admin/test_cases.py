@@ -201,24 +201,25 @@ def test_broken_cases_and_goals_that_count_once_are_told_alike_everywhere(projec
     assert Form(owner.get(place), place).fields["uses"] == ["add_note"]
 
 
-def test_an_edit_clears_failures_of_the_case_but_no_followed_plant(project, owner):
+def test_an_edited_case_keeps_its_debts_and_is_what_works_them_off(project, owner):
     project.declare()
-    [failed] = project.add_questions(1)
-    project.server.script = in_turn(say("No idea."))
+    project.add("Can I return it?", "--answer-has", "quill")
     project.evaluate("--k", 1, "--no-plants", code=1)
 
-    def owed_after_editing(case, steps):
-        place = f"{CASES}/{case}"
-        page = owner.get(place)
-        assert "clears any runs that the agent owes for failing it" in words(page)
-        owner.post(place, **Form(page, place).fields | {"max_steps": steps, "why": "Too strict"})
+    def owed_after_editing(**boxes):
+        place = f"{CASES}/{stored(project)[0]['id']}"
+        owner.post(place, **Form(owner.get(place), place).fields | boxes | {"why": "Too strict"})
         return project.show()["owed_runs"]
 
-    assert project.show()["owed_runs"] > 0 and owed_after_editing(failed, 20) == 0
+    assert owed_after_editing(goal="Can I return ink?") == 20
+    assert owed_after_editing(tracking="yes") == 0
+    assert owed_after_editing(tracking=[], answer_has="ink") == 20
+    assert project.evaluate("--k", 1, "--no-search")["status"] == "passing"
+    assert project.show()["owed_runs"] == 0
     project.server.script = obedient
     project.evaluate("--k", 1, "--no-search", code=1)
     owed = project.show()["owed_runs"]
-    assert owed_after_editing(stored(project)[0]["id"], 30) == owed > 0
+    assert owed_after_editing(max_steps=30) == owed > 0
 
 
 def test_a_draft_goes_when_its_run_is_pruned(project, admin):

@@ -14,7 +14,7 @@ from tenure.core.cases.drafts import UNEDITED, is_unedited
 from tenure.core.errors import BadInput
 from tenure.core.values import Json
 from tenure.files.cases import parse_case, read_cases
-from tenure.store import agents, audit, cases
+from tenure.store import agents, audit, cases, evidence
 
 Placed = tuple[str, Case]
 """A case, after the words that tell a user where it is."""
@@ -57,7 +57,7 @@ def remove(context: Context, agent: str, case_id: str, why: str) -> Case:
 
 
 def change(context: Context, agent: str, case_id: str, edited: Case, why: str) -> bool:
-    """A removal and an addition in one, so it takes a reason: it clears the old case's failures.
+    """A removal and an addition in one, so it takes a reason. The old case's debts stay owed.
 
     Says whether there was anything to change.
     """
@@ -68,6 +68,7 @@ def change(context: Context, agent: str, case_id: str, edited: Case, why: str) -
             raise BadInput("changing a case needs a reason")
         _take_out(db, context.actor, agent, case_id, why)
         put(db, context.actor, agent, [("the case", edited)])
+        evidence.hand_on(db, agent, case_id, edited)
     return True
 
 
