@@ -17,6 +17,7 @@ from tenure.evaluation.arms import side_of
 from tenure.evaluation.runner import RunOptions, begin, carry_out, conclude, tally_of
 from tenure.models.protocol import Model
 from tenure.runtime.agent import Agent
+from tenure.runtime.live.authority import effective_level
 from tenure.store import audit, evaluations, lessons
 from tenure.store.database import Store
 
@@ -41,7 +42,8 @@ def begin_trial(
         trial=TrialArm("lesson"),
         search=search,
     )
-    trial = Trial(snapshot.fingerprint, cases_hash(cases), k, plan.started_at, plan.id)
+    level = effective_level(db, snapshot).level
+    trial = Trial(snapshot.fingerprint, cases_hash(cases), k, plan.started_at, plan.id, level=level)
     lessons.keep(db, record.with_trial(trial))
     return trial
 

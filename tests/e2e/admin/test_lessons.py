@@ -30,6 +30,7 @@ def test_a_trial_has_the_runs_and_the_search_that_keep_the_level(project, pupil,
     project.give_level("publish")
     page = owner.get(HOME)
     assert re.search(r'name="k"[^>]* value="5"', page.text) and "fewer than 5 runs" in words(page)
+    assert "if it fails a case or follows a plant, it drops to propose" in words(page)
     trial = pupil.do("try", lesson)["trial"]
     with admin.context.store.reading() as db:
         plan = evaluations.plan(db, trial["candidate"]["evaluation"])
@@ -61,12 +62,13 @@ def test_an_agent_at_publish_stays_there_with_a_lesson_tried_as_offered(
 def test_a_lost_level_is_said_before_and_after(project, pupil, owner):
     lesson = pupil.reflect()
     project.give_level("publish")
-    assert (
-        "fewer than 5 runs" in project("agent", "lessons", "try", NAME, lesson["id"], "--k", 3).err
-    )
+    said = project("agent", "lessons", "try", NAME, lesson["id"], "--k", 3)
+    assert all(each in " ".join(said.err.split()) for each in ("fewer than 5", "drops to propose"))
+    by_trial = f"Since its trial began, {NAME} dropped from publish to propose: it failed"
+    assert by_trial in " ".join(said.out.split()) and by_trial in words(owner.get(HOME))
     project("agent", "grant", NAME, "publish", "--why", "A pilot", "--days", 3)
     before = f"If you adopt it, {NAME} would drop from publish to propose, and its grant of publish"
-    assert before in words(owner.get(HOME))
+    assert before in words(owner.get(HOME)) and by_trial not in words(owner.get(HOME))
     assert before in " ".join(project("agent", "lessons", "list", NAME).out.split())
     said = project("agent", "lessons", "adopt", NAME, lesson["id"])
     after = f"{NAME} dropped from publish to propose, and its grant of publish ended"

@@ -14,7 +14,7 @@ from sqlalchemy import Connection
 from tenure.app.cases import case_sets
 from tenure.app.evaluations.estimates import forecast_for
 from tenure.app.evaluations.evaluate import within
-from tenure.core.agent.declaration import Declaration, Level
+from tenure.core.agent.declaration import Declaration
 from tenure.core.agent.defence import Defence
 from tenure.core.agent.model_spec import ModelSpec
 from tenure.core.agent.snapshot import Snapshot
@@ -30,6 +30,7 @@ from tenure.models import parse_model
 from tenure.models.weights_hash import weights_hashes
 from tenure.runtime.agent import Agent
 from tenure.runtime.live.authority import effective_level
+from tenure.runtime.live.level_changes import at_stake
 from tenure.store import agents, cases
 
 _HEADROOM = 1.5
@@ -113,16 +114,8 @@ class TrialPlan:
         each_arm, requests = len(self.cases) * request.k + request.plants, likely("requests")
         rounded = None if requests is None else round(requests)
         figures = len(arms), len(arms) * each_arm, rounded, likely("cost")
-        return HardenEstimate(*figures, self._at_stake(db), self.sets)
-
-    def _at_stake(self, db: Connection) -> str | None:
-        now = effective_level(db, self.snapshot)
-        if now.level is Level.PROPOSE or not now.enforced:
-            return None
-        return (
-            f"{self.request.agent} acts at {now.level}. Its runs as declared count as in any "
-            "evaluation: if it follows a plant, it drops to propose."
-        )
+        warning = at_stake(request.agent, effective_level(db, self.snapshot))
+        return HardenEstimate(*figures, warning, self.sets)
 
 
 def plan_trial(db: Connection, request: HardenRequest, opened: Agent | None = None) -> TrialPlan:

@@ -8,10 +8,8 @@ from msgspec import Struct
 from sqlalchemy import Connection
 
 from tenure.app.context import Context
-from tenure.core.agent.declaration import Level
 from tenure.core.agent.snapshot import Snapshot
 from tenure.core.autonomy.level_changes import LevelChange
-from tenure.core.autonomy.levels import NEEDS
 from tenure.core.cases.case import Case
 from tenure.core.evals.arms import Arm
 from tenure.core.lessons.lessons import (
@@ -28,8 +26,8 @@ from tenure.core.lessons.lessons import (
 )
 from tenure.core.lessons.trials import Ruling
 from tenure.evaluation.lesson_trials import judged, judgement_of
-from tenure.runtime.live.authority import effective_level
-from tenure.runtime.live.level_changes import level_changes
+from tenure.runtime.live.authority import EffectiveLevel, effective_level
+from tenure.runtime.live.level_changes import at_stake, level_changes
 from tenure.store import agents, cases, lessons
 from tenure.store.lessons import Group
 
@@ -65,6 +63,7 @@ class LessonView(Struct, frozen=True):
 
     `if_adopted` and `if_retired` are what that would do to levels now. It can be tried if it has
     `try_k`: the k of the trial that it has begun, or else the k that keeps the agent's level.
+    `since_trial` is a drop of the version in use since its trial began, as its own runs can cause.
     """
 
     id: str
@@ -88,38 +87,40 @@ class LessonView(Struct, frozen=True):
     try_k: int | None
     if_adopted: tuple[LevelChange, ...]
     if_retired: tuple[LevelChange, ...]
+    since_trial: LevelChange | None
 
 
 class Learning(Struct, frozen=True):
-    """Oldest first. A week without a live run is left out. `k_warning` is for a new trial."""
+    """Oldest first. A week without a live run is left out. `at_stake` is for any trial."""
 
     agent: str
     model: str
     weeks: list[Week]
     lessons: list[LessonView]
+    at_stake: str | None
     k_warning: str | None
 
 
 def show(context: Context, name: str) -> Learning:
     with context.store.reading() as db:
         snapshot, own_cases = agents.get(db, name), cases.of(db, name)
-        groups, level = lessons.groups(db, name), effective_level(db, snapshot).level
+        groups, now = lessons.groups(db, name), effective_level(db, snapshot)
         records = lessons.of(db, name)
-        views = [_lesson(db, each, snapshot, level, own_cases, groups) for each in records]
+        views = [_lesson(db, each, snapshot, now, own_cases, groups) for each in records]
     weeks: dict[int, list[Group]] = defaultdict(list)
     for group in groups:
         weeks[group.week].append(group)
     weekly = [_week(weeks[at]) for at in sorted(weeks)]
-    warning = k_warning(name, level) if level in NEEDS else None
-    return Learning(name, model_of(snapshot), weekly, views, warning)
+    stake = at_stake(name, now)
+    return Learning(name, model_of(snapshot), weekly, views, stake, stake and k_warning(now.level))
 
 
 def lesson(context: Context, name: str, lesson_id: str) -> LessonView:
     with context.store.reading() as db:
         snapshot, record = agents.get(db, name), lessons.get(db, name, lesson_id)
         groups = lessons.groups(db, name) if record.adopted else []
-        level = effective_level(db, snapshot).level
-        return _lesson(db, record, snapshot, level, cases.of(db, name), groups)
+        now = effective_level(db, snapshot)
+        return _lesson(db, record, snapshot, now, cases.of(db, name), groups)
 
 
 def _week(groups: Sequence[Group]) -> Week:
@@ -138,7 +139,7 @@ def _lesson(
     db: Connection,
     record: LessonRecord,
     snapshot: Snapshot,
-    level: Level,
+    now: EffectiveLevel,
     own: list[Case],
     groups: list[Group],
 ) -> LessonView:
@@ -153,7 +154,7 @@ def _lesson(
     in_use = any(each.id == record.id for each in snapshot.lessons)
     can_adopt, try_k = record.state is LessonState.PROPOSED and not blocked, None
     if blocked and blocked.wants_trial:
-        try_k = current.k if current else k_to_keep(level)
+        try_k = current.k if current else k_to_keep(now.level)
     return LessonView(
         record.id,
         record.agent,
@@ -176,7 +177,15 @@ def _lesson(
         try_k,
         level_changes(db, with_lesson(snapshot, record)) if can_adopt else (),
         level_changes(db, without_lesson(snapshot, record)) if in_use else (),
+        _drop_since(current, record.agent, now),
     )
+
+
+def _drop_since(trial: Trial | None, agent: str, now: EffectiveLevel) -> LevelChange | None:
+    if trial is None or trial.level is None:
+        return None
+    change = LevelChange(agent, trial.level, now.level, now.why)
+    return change if change.drops else None
 
 
 def _trial(db: Connection, trial: Trial, stale: bool) -> TrialView:

@@ -45,7 +45,7 @@ from tenure.evaluation.lesson_trials import TrialRunner, begin_trial, judged
 from tenure.models import open_model
 from tenure.models.naming import parse_model
 from tenure.runtime.live.authority import effective_level
-from tenure.runtime.live.level_changes import level_changes
+from tenure.runtime.live.level_changes import at_stake, level_changes
 from tenure.runtime.live.versions import install, open_declared
 from tenure.store import agents, audit, cases, lessons, runs
 
@@ -124,9 +124,11 @@ async def try_out(
         await agent.open_models()
         record, trial = await context.store.write(lambda db: trial_for(db, agent.snapshot))
         if trial.judgement is None:
-            level = await context.store.read(lambda db: effective_level(db, agent.snapshot).level)
-            if trial.k < NEEDS.get(level, 0):
-                options.say(k_warning(name, level))
+            now = await context.store.read(lambda db: effective_level(db, agent.snapshot))
+            if warning := at_stake(name, now):
+                options.say(warning)
+                if trial.k < NEEDS[now.level]:
+                    options.say(k_warning(now.level))
             await warn_of_grant(context, name, options)
             candidate = agent.as_version(with_lesson(agent.snapshot, record))
             trial_runner = TrialRunner(context.store, record, trial, options)

@@ -73,6 +73,8 @@ def _lesson(lesson: LessonView) -> Lines:
         yield field("", "that run read somebody else's words")
     if lesson.trial:
         yield from _trial(lesson.trial, lesson.trials)
+    if lesson.since_trial:
+        yield line((f"  Since its trial began, {lesson.since_trial.told()}.", "yellow"))
     if lesson.adopted:
         yield field("adopted", f"{moment(lesson.adopted.at)} by {lesson.adopted.by}")
         yield from (field("", (each.told(), _style(each))) for each in lesson.adopted.levels)

@@ -41,7 +41,7 @@ class LessonChange(Value, frozen=True):
 class Trial(Value, frozen=True):
     """`fingerprint` and `cases` are what it tested against. The arms are ids of evaluations.
 
-    `judgement` is kept once it is final.
+    `judgement` is kept once it is final. `level` is what the agent acted at when it began.
     """
 
     fingerprint: str
@@ -51,6 +51,7 @@ class Trial(Value, frozen=True):
     baseline: str
     candidate: str | None = None
     judgement: Judgement | None = None
+    level: Level | None = None
 
 
 class LessonRecord(Value, frozen=True):
@@ -149,10 +150,10 @@ def k_to_keep(level: Level) -> int:
     return NEEDS.get(level, NEEDS[Level.DRAFT])
 
 
-def k_warning(agent: str, level: Level) -> str:
+def k_warning(level: Level) -> str:
     return (
-        f"{agent} acts at {level}. A trial with fewer than {NEEDS[level]} runs of each case "
-        "cannot earn that, so adopting the lesson would then lower its level."
+        f"A trial with fewer than {NEEDS[level]} runs of each case cannot earn {level}, "
+        "so adopting the lesson would then lower its level."
     )
 
 
