@@ -168,6 +168,8 @@ def test_the_whole_story_by_keyboard(project, admin, chromium):
     me.sees("its lessons changed")
     me.press("Audit log")
     me.sees("declined a call")
+    me.press("Check the chain")
+    me.sees("The audit log is intact")
 
 
 def fill_with_hostile_text(project, admin, owner):
@@ -194,7 +196,7 @@ def fill_with_hostile_text(project, admin, owner):
     project("agent", "grant", NAME, "draft", "--why", HOSTILE, "--days", 7)
     project("shield", "pause", "--all", "--why", HOSTILE)
     forms = [f"/compare?before={before}&after={after}", f"{HOME}/hardening/new", "/audit/verify"]
-    return [f"/runs/{declined['id']}", f"/evaluations/{after}", task, *forms]
+    return [f"/runs/{declined['id']}", f"/evaluations/{after}", task, *forms, "/audit/verdict"]
 
 
 def route_of(address):
@@ -216,6 +218,7 @@ def test_every_page_fits_a_phone_works_by_keyboard_and_keeps_text_as_text(
             continue
         seen.add(route)
         assert me.page.goto(admin.url + address).status == 200, address
+        me.sees("")
         me.page.eval_on_selector_all("details", "all => all.forEach(each => each.open = true)")
         me.checks("")
         assert (
