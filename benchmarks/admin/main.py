@@ -3,6 +3,7 @@
     python benchmarks/admin/main.py FOLDER
 
 The folder is filled on the first run, and used again after that. Exits 1 if a median is too slow.
+The column "first" has no limit: a page that is first to show an evaluation adds up its outcomes.
 """
 
 import json
@@ -105,8 +106,9 @@ def timed(http: httpx2.Client, page: str, repeats: int = REPEATS) -> list[float]
     taken = []
     for _ in range(repeats):
         start = time.perf_counter()
-        http.get(page).raise_for_status()
+        answer = http.get(page).raise_for_status()
         taken.append((time.perf_counter() - start) * 1000)
+        assert answer.url.path != "/sign-in", f"{page} was not shown"
     return taken
 
 
@@ -127,6 +129,9 @@ def measure(context: Context, http: httpx2.Client) -> bool:
     for page, taken in busy.items():
         quiet = idle.get(page, taken)
         print(f"{page[:62]:<64}{quiet[0]:8.0f}{median(quiet):8.0f}{median(taken):8.0f}")
+    for name, figures in (("idle", idle), ("busy", busy)):
+        medians = sorted(map(median, figures.values()))
+        print(f"{len(medians)} pages, {name}: medians of {medians[0]:.0f} to {medians[-1]:.0f} ms")
     print(f"The verdict that /audit/verify then fetches reads the whole log: {whole_log:.0f} ms")
     return max(map(median, [*idle.values(), *busy.values()])) < LIMIT_MS
 
@@ -153,7 +158,7 @@ def main(folder: Path) -> int:
             try:
                 started = json.loads(site.stdout.readline())
                 http.base_url = started["url"]
-                http.get(started["link"])
+                http.get(started["link"], follow_redirects=False)
                 return 0 if measure(context, http) else 1
             finally:
                 site.terminate()
