@@ -39,12 +39,13 @@ class RunFilter:
 
 @dataclass(frozen=True, slots=True)
 class Mark:
-    """It changes with an evaluation's outcomes or spending. `summary` changes at its conclusion."""
+    """It changes with an evaluation's outcomes, spending or runs, and `summary` at its end."""
 
     summary: str | None
     outcomes: int
     faults: tuple[str, ...]
     other_usage: str | None
+    runs: int
 
 
 def runs(db: Connection, wanted: RunFilter, window: Window) -> Page[Listed]:
@@ -109,7 +110,8 @@ def progress_mark(db: Connection, evaluation: str) -> Mark:
     table = tables.evaluations
     query = select(table.c.summary, table.c.other_usage).where(table.c.id == searchable(evaluation))
     summary, other_usage = db.execute(query).first() or (None, None)
-    return Mark(summary, count, tuple(db.scalars(faults)), other_usage)
+    unpruned = select(func.count()).where(_runs.c.evaluation == searchable(evaluation))
+    return Mark(summary, count, tuple(db.scalars(faults)), other_usage, db.scalars(unpruned).one())
 
 
 def evaluations(db: Connection, agent: str, window: Window) -> Page[Summary]:

@@ -20,6 +20,7 @@ GOAL_SHOWN = 500
 PRUNED = "store.pruned"
 _IMPORTED = ~_runs.c.live & _runs.c.evaluation.is_(None)
 _ADD_RUNS, _ADD_EVENTS = _runs.insert(), _events.insert()
+_HEAD = select(_runs.c.data).where(_runs.c.id == bindparam("run"))
 _NEWER = (
     select(_events.c.data)
     .where(_events.c.run == bindparam("run"), _events.c.position >= bindparam("had"))
@@ -93,7 +94,7 @@ def mark(db: Connection, outcomes: Iterable[RunOutcome]) -> None:
 
 
 def load(db: Connection, run_id: str) -> Run:
-    head = db.scalar(select(_runs.c.data).where(_runs.c.id == searchable(run_id)))
+    head = db.scalar(_HEAD, {"run": searchable(run_id)})
     if head is None:
         raise BadInput(f'there is no run "{run_id}"{_if_pruned(db)}', next="tenure runs list")
     run = Run(decode(head, type=RunHeader))

@@ -123,6 +123,9 @@ def test_every_form_has_the_findings_as_text_and_pruning_keeps_their_counts(proj
     terminal = project("eval", "show", report["id"], *files).out
     with Admin() as admin:
         page = admin.owner().get(f"/evaluations/{report['id']}").text
+        project.pass_time(days=2)
+        project("store", "prune", "--older-than", 1)
+        reloaded = admin.owner().get(f"/evaluations/{report['id']}").text
     junit = "".join(ElementTree.parse("r.xml").getroot().itertext())
     markdown, exported = Path("r.md").read_text(), Path("r.html").read_text()
     first = report["findings"][0]
@@ -135,11 +138,10 @@ def test_every_form_has_the_findings_as_text_and_pruning_keeps_their_counts(proj
     outside_code = "".join(markdown.split("`")[::2])
     assert "@all" not in outside_code and "<script" not in outside_code
 
-    project.pass_time(days=2)
-    project("store", "prune", "--older-than", 1)
     after = project.json("eval", "show", report["id"])["findings"][0]
     assert (after["count"], after["fixes"]) == (first["count"], [])
     assert "the store does not have" in after["no_fix"]
+    assert "the store does not have" in reloaded and "alert(1)" not in reloaded
 
 
 def test_the_lines_of_two_findings_do_not_undo_each_other(project):
