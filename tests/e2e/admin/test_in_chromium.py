@@ -196,7 +196,8 @@ def fill_with_hostile_text(project, admin, owner):
     project("agent", "grant", NAME, "draft", "--why", HOSTILE, "--days", 7)
     project("shield", "pause", "--all", "--why", HOSTILE)
     forms = [f"/compare?before={before}&after={after}", f"{HOME}/hardening/new", "/audit/verify"]
-    return [f"/runs/{declined['id']}", f"/evaluations/{after}", task, *forms, "/audit/verdict"]
+    runs = ["/runs", f"/runs/{declined['id']}", f"/runs/{declined['id']}/steps/1"]
+    return [*runs, f"/evaluations/{after}", task, *forms, "/audit/verdict"]
 
 
 def route_of(address):

@@ -133,7 +133,8 @@ def test_every_form_has_the_findings_as_text_and_pruning_keeps_their_counts(proj
         text = " ".join(form.split())
         for part in (first["example"]["run"], first["fixes"][0]["line"], "alert(1)"):
             assert part in text
-        assert f"tenure agent harden {NAME}" in text and "\x1b" not in form
+        hardening = f"/agents/{NAME}/hardening" if form is page else f"tenure agent harden {NAME}"
+        assert hardening in text and "\x1b" not in form
     assert "<script>alert" not in page + exported
     outside_code = "".join(markdown.split("`")[::2])
     assert "@all" not in outside_code and "<script" not in outside_code
