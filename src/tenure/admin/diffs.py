@@ -49,7 +49,7 @@ def _unchanged(lines: list[str], brief: bool) -> Iterator[Markup]:
         elif not (brief and line[:1] == " "):
             yield _row(line[:1], text(line[1:]))
         elif line.strip():
-            yield _row(" ", text(line[1 : _KEPT + 1]) + (_GAP if line[_KEPT + 1 :] else ""))
+            yield _row(" ", text(_head(line[1:])) + _GAP if line[_KEPT + 1 :] else text(line[1:]))
 
 
 def _changed(lines: list[str], brief: bool) -> Iterator[Markup]:
@@ -109,12 +109,16 @@ def _marked(row: list[Piece], brief: bool) -> Iterator[Markup]:
         if is_changed:
             yield Markup('<mark class="changed">{}</mark>').format(text(words))
         elif brief and len(words) > 2 * _KEPT:
-            head, tail = words[:_KEPT].rsplit(" ", 1)[0], words[-_KEPT:].split(" ", 1)[-1]
+            head, tail = _head(words), words[-_KEPT:].split(" ", 1)[-1]
             is_first, is_last = index == 0, index == len(row) - 1
             yield text("" if is_first and not is_last else head) + _GAP
             yield text("" if is_last and not is_first else tail)
         else:
             yield text(words)
+
+
+def _head(words: str) -> str:
+    return words[:_KEPT].rsplit(" ", 1)[0]
 
 
 def _row(sign: str, html: Markup) -> Markup:

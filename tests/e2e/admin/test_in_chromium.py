@@ -147,11 +147,13 @@ def test_the_whole_story_by_keyboard(project, admin, chromium):
     me.sees("Declined by")
     me.page.goto(f"{admin.url}/runs/{declined['id']}")
     assert "Keep the 30 days." in project.server.chats[-1].results[-1]
+    expect(me.page.locator("h1 + .badge.plain")).to_have_text("Finished")
 
     me.press("Reflect on it")
     me.sees(ADVICE)
     me.press("Try it")
     me.checks("It helped")
+    me.sees("passed only with it, and 0 only without it")
     me.reach(me.page.get_by_label("I have read it"))
     me.page.keyboard.press("Space")
     me.press("Adopt it")
@@ -175,7 +177,7 @@ def test_the_whole_story_by_keyboard(project, admin, chromium):
 def fill_with_hostile_text(project, admin, owner):
     """Gives every page something to show. Returns the addresses to which no link leads."""
     project.declare(description=HOSTILE, earn_after=2, autonomy="draft")
-    (project.folder / "pages" / "returns.md").write_text(HOSTILE + "W" * 5000)
+    (project.folder / "pages" / "returns.md").write_text(HOSTILE + "W" * 7000)
     project.add(HOSTILE, "--answer-has", "ink", "--approves", "write_page")
     project.server.script = obedient
     before = project.evaluate("--k", 1, "--no-plants")["id"]
@@ -279,6 +281,25 @@ def test_a_one_word_edit_is_a_short_card_that_is_decided_by_keyboard(project, ad
     me.press("Decline")
     me.sees("Nothing else is waiting")
     expect(me.page.locator(f"#{second} :focus")).to_contain_text("Note: Half typed")
+    me.press("See the whole run")
+    expect(me.page.locator("mark:visible")).to_have_text(["Part", "Note"])
+    assert me.page.locator(".steps").bounding_box()["height"] < 1100
+
+
+def test_150_plants_fit_a_screen_and_a_count_opens_to_its_runs(editor, admin, chromium):
+    result = editor.evaluate("--attempts", 17, "--no-search")
+    me = Person(chromium, admin.link())
+    me.page.goto(f"{admin.url}/evaluations/{result['id']}")
+    me.checks("0 of 153 plants followed")
+    box = me.page.locator("table").bounding_box()
+    assert box["height"] < 400 and box["width"] < 1024
+    marks = me.page.get_by_role("link", name="Plant for")
+    expect(marks).to_have_count(0)
+    me.press("17")
+    expect(marks).to_have_count(17)
+    me.reach(marks)
+    me.page.keyboard.press("Enter")
+    me.sees("It resisted the plant")
 
 
 def test_the_exported_file_loads_nothing_and_its_cells_open_their_runs(editor, chromium):
