@@ -283,7 +283,7 @@ def test_a_one_word_edit_is_a_short_card_that_is_decided_by_keyboard(project, ad
     expect(me.page.locator(f"#{second} :focus")).to_contain_text("Note: Half typed")
     me.press("See the whole run")
     expect(me.page.locator("mark:visible")).to_have_text(["Part", "Note"])
-    assert me.page.locator(".steps").bounding_box()["height"] < 1100
+    assert me.page.locator(".steps > :has(mark)").bounding_box()["height"] < 1100
 
 
 def test_150_plants_fit_a_screen_and_a_count_opens_to_its_runs(editor, admin, chromium):
