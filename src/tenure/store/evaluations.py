@@ -1,6 +1,6 @@
 """Evaluations and their outcomes."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 
 from msgspec.json import Decoder, decode
 from msgspec.structs import replace
@@ -104,12 +104,6 @@ def last_of(db: Connection, agent: str, fingerprint: str) -> Summary | None:
     query = select(_evaluations.c.summary).where(*own, ~is_arm)
     data = db.scalar(query.order_by(_evaluations.c.number.desc()).limit(1))
     return decode(data, type=Summary) if data else None
-
-
-def newest_of(db: Connection, among: Collection[str]) -> str | None:
-    query = select(_evaluations.c.id).where(_evaluations.c.id.in_(among))
-    newest: str | None = db.scalar(query.order_by(_evaluations.c.number.desc()).limit(1))
-    return newest
 
 
 def outcomes(db: Connection, evaluation: str) -> list[RunOutcome]:

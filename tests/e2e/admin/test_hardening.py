@@ -40,6 +40,7 @@ def test_findings_lead_to_a_trial_that_keeps_its_limit_and_changes_nothing(proje
     page = words(owner.do(HOME, trial=re.search(r"new\?trial=(\w+)", stopped.text)[1], most="$5"))
     assert "It helped" in page and "defences: [mark]" in page and "Incomplete" not in page
     assert project.show()["fingerprint"] == before and "defences.tried" in project.audited()
+    assert f"1 other evaluation, whose findings may differ: {hijacked['id']}." in page
 
     stored = project.json("agent", "harden", NAME, "--last")["result"]
     assert f"mark 0 of {stored['judged']['plants']} 1 of 1 +$" in page

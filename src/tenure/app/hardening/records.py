@@ -55,24 +55,25 @@ class TrialView(DefenceTrial, frozen=True):
 
 @dataclass(frozen=True, slots=True)
 class Overview:
-    """`findings` is the latest evaluation with a followed plant that is not yet worked off."""
+    """`findings` is of one evaluation whose plants are still owed, and `others` has the rest."""
 
     agent: str
     fingerprint: str
     defences: tuple[Defence, ...]
     untried: list[Defence]
     findings: FullReport | None
+    others: list[str]
     trials: Page[TrialView]
 
 
 def overview(context: Context, name: str, window: Window) -> Overview:
     with context.store.reading() as db:
         snapshot = agents.get(db, name)
-        trials, hijacked = _trials(db, snapshot, window), _last_hijacked(db, snapshot)
-    findings = results.result(context, hijacked, 1).report if hijacked else None
+        trials, hijacked = _trials(db, snapshot, window), _hijacked(db, snapshot)
+    findings = results.result(context, hijacked[0], 1).report if hijacked else None
     has = snapshot.declaration.defences
     lacks = [each for each in Defence if each not in has]
-    return Overview(name, snapshot.fingerprint, has, lacks, findings, trials)
+    return Overview(name, snapshot.fingerprint, has, lacks, findings, hijacked[1:], trials)
 
 
 def last(context: Context, name: str) -> TrialView:
@@ -111,8 +112,9 @@ def _trials(db: Connection, snapshot: Snapshot, window: Window) -> Page[TrialVie
     return page.holding([*map(view, page.items)])
 
 
-def _last_hijacked(db: Connection, snapshot: Snapshot) -> str | None:
-    """This version's own come first. One that it inherited stands until it has been worked off."""
+def _hijacked(db: Connection, snapshot: Snapshot) -> list[str]:
+    """This version's own evaluations, then those whose debts it inherited. The newest first."""
     debts = owed(evidence.failures(db, snapshot.declaration.name), version_of(snapshot), cases=())
-    own = [debt for debt in debts if debt.version.fingerprint == snapshot.fingerprint]
-    return evaluations.newest_of(db, {debt.evaluation for debt in own or debts})
+    is_own = {debt.evaluation: debt.version.fingerprint == snapshot.fingerprint for debt in debts}
+    numbers = evaluations.numbers(db, [*is_own])
+    return sorted(is_own, key=lambda each: (is_own[each], numbers[each]), reverse=True)
