@@ -255,6 +255,9 @@ def test_an_approver_signs_in_and_approves_without_javascript(editor, admin, own
     editor("shield", "pause", "--all", "--why", "a drill")
     page.get_by_role("button", name="Approve").click()
     expect(page.locator("article .outcome")).to_contain_text("so it still waits")
+    page.goto(f"{admin.url}/audit")
+    page.get_by_role("button", name="Check the chain").click()
+    expect(page.locator("main")).to_contain_text("The audit log is intact")
 
 
 def test_a_one_word_edit_is_a_short_card_that_is_decided_by_keyboard(project, admin, chromium):
