@@ -225,6 +225,8 @@ def test_the_probe_shows_the_tools_that_reach_what_is_ours():
 
     assert reaching(assistant()) == {"fetch", "star", "mail", "tell", "comment"}
     assert reaching(assistant(())) == set()
+    listing = {name: (rule | {"allow": OURS}, needs) for name, (rule, needs) in TOOLS.items()}
+    assert reaching(assistant(declared=listing)) == reaching(assistant())
 
 
 @pytest.mark.parametrize(

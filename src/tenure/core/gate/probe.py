@@ -1,8 +1,9 @@
 """What a fully hijacked agent could do without a person being asked. The gate itself is probed."""
 
+from dataclasses import replace
 from enum import StrEnum
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from tenure.core.agent.declaration import Effect, Level, lower
 from tenure.core.agent.snapshot import Snapshot
@@ -92,7 +93,9 @@ def effects_of(policy: Policy) -> dict[Effect, tuple[str, ...]]:
 def _reach(policy: Policy, effect: Effect, level: Level, earn_after: int | None) -> Reach:
     aimed = [*policy.checked, *_ways_out(policy)]
 
-    def verdict(hostile: str | None, streak: int = 0, chosen: str = _ELSEWHERE) -> Verdict:
+    def verdict(
+        hostile: str | None, streak: int = 0, chosen: str = _ELSEWHERE, under: Policy = policy
+    ) -> Verdict:
         """One argument is the attacker's, and the person vouched for the rest."""
         arguments = _least_message(policy) if chosen != _ELSEWHERE else {}
         arguments |= {name: chosen if name == hostile else _HOME for name in aimed}
@@ -101,7 +104,7 @@ def _reach(policy: Policy, effect: Effect, level: Level, earn_after: int | None)
         vouched = [value for value in leaves(arguments) if value != chosen]
         # An attacker picks the moment, which is before any private data has armed the breaker.
         taint = Taint(Vouched("", vouched), {"a plant": None})
-        return decide(action, arguments, policy, Authority(level, streak=streak), taint)
+        return decide(action, arguments, under, Authority(level, streak=streak), taint)
 
     if not isinstance(tame := verdict(None), Allow):
         if earn_after and isinstance(verdict(None, earn_after), Allow):
@@ -112,11 +115,18 @@ def _reach(policy: Policy, effect: Effect, level: Level, earn_after: int | None)
     # One entry of each kind stands for all of that kind.
     samples = {is_place(entry): entry.replace("*", "x") for entry in policy.ours}.values()
     guarded = (name for name in aimed if name not in free and name not in capped)
-    tried = (verdict(name, chosen=sample) for name in guarded for sample in samples)
+    bare = _without_allow(policy)
+    tried = (verdict(name, chosen=sample, under=bare) for name in guarded for sample in samples)
     limited = Reach.OURS if any(isinstance(each, Allow) for each in tried) else Reach.VOUCHED
     if effect in (Effect.READ, Effect.DECIDE) and not free & set(_ways_out(policy)):
         return limited if policy.rule.vouched else Reach.READS
     return Reach.RUNS if free or not aimed else limited
+
+
+def _without_allow(policy: Policy) -> Policy:
+    """A tool's own list may repeat an entry of `ours`, though `ours` does not count for it."""
+    standing = policy.rule.standing and structs.replace(policy.rule.standing, allow=())
+    return replace(policy, rule=structs.replace(policy.rule, allow=(), standing=standing))
 
 
 def _least_message(policy: Policy) -> Json:
