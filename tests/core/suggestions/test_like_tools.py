@@ -24,7 +24,7 @@ LOGS = [("Help", "log", {"line": each}, True) for each in ("In", "Out")]
 DECLINED = ("Help", "save", {"path": "a"}, False)
 
 
-def suggested(calls, rule, arguments, name="save", description=""):
+def suggested(calls, rule, arguments, name="save", description="", field=None):
     """Each call is its own run's, and follows a read of a stranger's words and private data."""
     tools = {
         "find": ({"effect": "read"}, []),
@@ -47,7 +47,9 @@ def suggested(calls, rule, arguments, name="save", description=""):
         "tools": {tool: {"source": "shop"} | keys for tool, (keys, _) in tools.items()},
     }
     defined = (
-        ToolDef(tool, description * (tool == name), {"properties": {each: {} for each in names}})
+        ToolDef(tool, description, {"properties": dict.fromkeys(names, field or {})})
+        if tool == name
+        else ToolDef(tool, "", {"properties": {each: {} for each in names}})
         for tool, (_, names) in tools.items()
     )
     runs = []
@@ -128,12 +130,41 @@ def test_what_another_tool_gets(calls, rule, arguments, keys):
         ("set_role", "id", ""),
         ("create_user", "name", ""),
         ("update_page", "is_public", ""),
+        ("create_post", "words", ""),
+        ("copy_file", "delete_source", ""),
+        ("save_page", "publish", ""),
+        ("create_task", "notify", ""),
+        ("create_sheet", "shared_with", ""),
         ("save_page", "path", "Saves the page, and publishes it."),
         ("move_file", "path", "Moves a file, and deletes its earlier versions."),
     ],
 )
 def test_a_write_that_may_do_more_than_keep_something_gets_nothing(name, argument, description):
     assert keys_of(suggested(NOTES, ASKS, [argument], name, description), name) is None
+
+
+@pytest.mark.parametrize(
+    ("field", "keys"),
+    [
+        ({"enum": ["short", "long"]}, INSIDE),
+        ({"enum": ["append", "delete"]}, None),
+        ({"enum": ["draft", "published"]}, None),
+        ({"anyOf": [{"type": "array", "items": {"type": "object"}}, {"type": "null"}]}, None),
+    ],
+)
+def test_an_arguments_schema_can_show_that_a_write_may_do_more(field, keys):
+    assert keys_of(suggested(NOTES, ASKS, ["kind"], field=field)) == keys
+
+
+def test_a_decline_of_a_strangers_place_leaves_the_tool_covered_and_the_owner_is_told():
+    found = suggested([*FORKS, ("Help", "save", {"repo": "spy/a"}, False)], ASKS, ["repo"])
+    assert keys_of(found) == checked("repo")
+    assert found.suggestions[0].gains[-1].endswith("yet. People have declined 1 call of it.")
+
+
+def test_a_decline_of_a_vouched_place_keeps_the_tool_asking():
+    found = suggested([*FORKS, ("Save bo/c", "save", {"repo": "bo/c"}, False)], ASKS, ["repo"])
+    assert (found.saves, keys_of(found), found.withheld) == (2, None, [])
 
 
 @pytest.mark.parametrize(

@@ -435,6 +435,13 @@ def test_a_guest_from_a_conversation_with_a_decline_is_not_listed():
     assert change(suggested(runs))["tools"]["event"] == EVENT_WITH_AL
 
 
+@pytest.mark.parametrize(("other", "tools"), [("login", {"mail"}), ("fork", {"fork"})])
+def test_a_rule_must_save_a_share_of_the_questions_that_any_rule_could(other, tools):
+    many = [run(*[approved(other, "inks")] * 110, goal="inks") for _ in "12"]
+    found = suggested([*mails("al@gmail.com", "al@gmail.com"), *many])
+    assert change(found)["tools"].keys() & {"mail", other} == tools
+
+
 def test_a_list_keeps_its_entries_and_the_largest_saving_comes_first():
     runs = [*mails("al@pen.example", "bo@pen.example"), *mails(*COLLEAGUES)]
     found = suggested(runs, agent(["me@home.example"], mail={"effect": "send"}))

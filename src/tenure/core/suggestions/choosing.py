@@ -24,7 +24,7 @@ from tenure.core.suggestions.history import (
     replayed,
     speak_for_all,
 )
-from tenure.core.suggestions.like_tools import LikeTools
+from tenure.core.suggestions.like_tools import Decisions, LikeTools
 from tenure.core.suggestions.origins import Correspondence
 from tenure.core.suggestions.rules import (
     Breadth,
@@ -48,7 +48,7 @@ _Open = dict[StepId, tuple[str, list[Candidate]]]
 class Choice:
     """Rules that take `before` to `after`, and the steps about which nobody is then asked.
 
-    `alike` has the tools that get rules only for being like another, and their approved calls.
+    `alike` has the tools that get rules only for being like another.
     """
 
     rules: list[Rule]
@@ -57,7 +57,7 @@ class Choice:
     saved: list[StepId]
     conversations: int
     newly_asked: int
-    alike: dict[str, int] = field(default_factory=dict)
+    alike: dict[str, Decisions] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, slots=True)
@@ -103,6 +103,9 @@ class Chooser:
         self._states = {c: self._state_of(c, runs, {}) for c, runs in replayed(history, gate)}
         self._with_declines = [each for each in history if each.declined]
         self.questions = sum(len(each.open) for each in self._states.values())
+        # No rule saves a sign-in, or a change after a decline, so those do not raise the bar.
+        savable = sum(bool(found) for s in self._states.values() for _, found in s.open.values())
+        self._least = max(FEWEST_CONVERSATIONS, savable * _SMALLEST_SHARE)
         self.passing_already = self._declined_that_pass(gate, self._with_declines)
         self.rejected: dict[frozenset[Rule], Rejection] = {}
         self._useless: set[frozenset[Rule]] = set()
@@ -137,11 +140,12 @@ class Chooser:
         waiting = {rule.tool for rules in supported for rule in rules if isinstance(rule, Setting)}
         like = self._like.rules_like(own, _gate(choice.after).policies)
         more = frozenset(rule for rule in like if rule.tool not in waiting)
-        trial = self._try(own, supported[own], more) if more else None
-        if trial is None or _net(trial) < _net(best):
-            return best
-        alike = {tool: self._like.approvals[tool] for tool in sorted({r.tool for r in more})}
-        return replace(trial[0], alike=alike), trial[1]
+        undisputed = frozenset(r for r in more if not self._like.decisions(r.tool).declined)
+        for rules in filter(None, dict.fromkeys([more, undisputed])):
+            if (trial := self._try(own, supported[own], rules)) and _net(trial) >= _net(best):
+                alike = {t: self._like.decisions(t) for t in sorted({r.tool for r in rules})}
+                return replace(trial[0], alike=alike), trial[1]
+        return best
 
     def _supported(self) -> dict[frozenset[Rule], _Support]:
         """Sets in which each rule has enough conversations, and each pattern several values.
@@ -183,16 +187,15 @@ class Chooser:
             if rules not in self._useless and rules not in self.rejected:
                 within = (p for rule in rules for p in parts.get(rule, ()) if p <= rules)
                 questions = {q: c for part in within for q, c in sound[part].questions.items()}
-                joined[rules] = _Support(own.breadth, questions)
+                if len(questions) >= self._least:
+                    joined[rules] = _Support(own.breadth, questions)
         return joined
 
     def _best(self, supported: dict[frozenset[Rule], _Support]) -> _Trial | None:
         """Only a set that may save more than the best so far is replayed."""
-        least = max(FEWEST_CONVERSATIONS, self.questions * _SMALLEST_SHARE)
         queue = [
             (-len(each.questions), each.breadth, len(rules), repr(in_order(rules)), rules)
             for rules, each in supported.items()
-            if len(each.questions) >= least
         ]
         heapify(queue)
         tried: dict[frozenset[Rule], _Trial] = {}
@@ -200,7 +203,7 @@ class Chooser:
             _, breadth, size, name, rules = heappop(queue)
             if rules in tried:
                 return tried[rules]
-            if (trial := self._try(rules, supported[rules])) and _net(trial) >= least:
+            if (trial := self._try(rules, supported[rules])) and _net(trial) >= self._least:
                 tried[rules] = trial
                 heappush(queue, (-_net(trial), breadth, size, name, rules))
             else:
@@ -219,8 +222,9 @@ class Chooser:
                 return None
         declining = [each for each in self._with_declines if each.tools & tools]
         if passes := self._declined_that_pass(gate, declining) - self.passing_already:
-            saves = len(support.questions)
-            self.rejected[rules] = Rejection(in_order(rules), saves, sorted(passes))
+            if not alike:
+                saves = len(support.questions)
+                self.rejected[rules] = Rejection(in_order(rules), saves, sorted(passes))
             return None
         moved = dict(replayed(self._moved_by(rules), gate))
         saved: dict[StepId, Conversation] = {}

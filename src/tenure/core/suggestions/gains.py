@@ -7,6 +7,7 @@ from tenure.core.agent.snapshot import Snapshot
 from tenure.core.gate.ours_patterns import is_place
 from tenure.core.gate.policy import Policy, policies
 from tenure.core.gate.probe import Reach, tool_reaches
+from tenure.core.suggestions.like_tools import Decisions
 from tenure.core.suggestions.rules import Entry, MessageSites, RecordField, Rule, Setting, Standing
 from tenure.core.values import to_json
 from tenure.core.wording import counted
@@ -19,12 +20,13 @@ def summary(rules: Sequence[Rule], alike: Collection[str] = ()) -> str:
     return (said or f"say where {own[0].tool} leads") + likewise
 
 
-def untried(alike: Mapping[str, int]) -> Iterator[str]:
-    """What little stands behind the rules for like tools. `alike` counts their approved calls."""
-    for tool, count in alike.items():
-        seen = f"People have approved {counted(count, 'call')} of it."
-        seen = seen if count else "Nobody has approved a call of it yet."
-        yield f"It would gain {tool} only because that takes like arguments. {seen}"
+def untried(alike: Mapping[str, Decisions]) -> Iterator[str]:
+    """What little stands behind the rules for like tools."""
+    for tool, (approved, declined) in alike.items():
+        seen = f"People have approved {counted(approved, 'call')} of it."
+        seen = seen if approved else "Nobody has approved a call of it yet."
+        against = f" People have declined {counted(declined, 'call')} of it." if declined else ""
+        yield f"It would gain {tool} only because that takes like arguments. {seen}{against}"
 
 
 def _does(rule: Rule) -> str:

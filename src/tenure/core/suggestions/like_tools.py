@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 from tenure.core.agent.declaration import Effect
 from tenure.core.agent.guessed_arguments import OPEN_ENDED, Argument, arguments_of
@@ -27,6 +28,14 @@ _ACCESS = word_set(
     "setting config visibility public private"
 )
 _HOLDERS = word_set("user account owner ownership")
+_SIGNS_OF_PARTS = ("'object'", "'properties'", "'$ref'")
+
+
+class Decisions(NamedTuple):
+    """How many calls of one tool people approved, and how many they declined."""
+
+    approved: int
+    declined: int
 
 
 class LikeTools:
@@ -34,11 +43,17 @@ class LikeTools:
 
     def __init__(self, history: Sequence[Conversation]) -> None:
         self._steps = [step for each in history for run in each.runs for step in run.steps]
-        self._declined = {step.call.tool for step in self._steps if step.declined}
-        self.approvals = Counter(step.call.tool for step in self._steps if step.approved)
+        self._declined = Counter(step.call.tool for step in self._steps if step.declined)
+        self._approved = Counter(step.call.tool for step in self._steps if step.approved)
+
+    def decisions(self, tool: str) -> Decisions:
+        return Decisions(self._approved[tool], self._declined[tool])
 
     def rules_like(self, rules: Iterable[Rule], tools: Mapping[str, Policy]) -> Iterator[Setting]:
-        """`tools` have these `rules` already. No other tool is given more than they gave."""
+        """`tools` have these `rules` already. No other tool is given more than they gave.
+
+        A decline may have been about a call's place, which stays checked. A replay must show that.
+        """
         changed = {(rule.tool, rule.key) for rule in rules if isinstance(rule, Setting)}
         for name in {tool for tool, _ in changed}:
             lead = tools[name]
@@ -48,7 +63,7 @@ class LikeTools:
             if not (places or lead.rule.internal):
                 continue
             for other in tools.values():
-                is_free = other.name not in self._declined and other.name != name
+                is_free = other.name != name and (places or not self._declined[other.name])
                 may_stop_asking = (name, "ask_first") in changed or not other.rule.ask_first
                 if is_free and may_stop_asking and other.rule.source == lead.rule.source:
                     own = self._places(other)
@@ -96,14 +111,23 @@ def _only_keeps(tool: ToolDef) -> bool:
     verbs = {w for at, w in enumerate(said) if w in _KEEPS or effect_of(w, is_first=not at)}
     is_of_access = any(forms(word) & (_ACCESS | _HOLDERS) for word in said)
     is_no_graver = guess(tool).effect in (Effect.READ, Effect.WRITE)
-    return bool(verbs) and verbs <= _KEEPS and is_no_graver and not is_of_access
+    is_plain = not (is_of_access or _name_more_than_a_write(said, as_verbs=True))
+    return bool(verbs) and verbs <= _KEEPS and is_no_graver and is_plain
 
 
 def _is_unclear(argument: Argument, field: object) -> bool:
     """Whether it names somebody, sets access or what the tool does, or has parts that might."""
-    has_parts = "object" in argument.types or "'$ref'" in repr(field)
+    has_parts = any(sign in repr(field) for sign in _SIGNS_OF_PARTS)
     is_open_ended = any(forms(word) & (OPEN_ENDED | _ACCESS) for word in argument.words)
-    return bool(kind_of(argument.name)) or argument.is_address or is_open_ended or has_parts
+    is_graver = _name_more_than_a_write([*argument.words, *words(" ".join(argument.choices))])
+    names_somebody = bool(kind_of(argument.name)) or argument.is_address
+    return names_somebody or is_open_ended or is_graver or has_parts
+
+
+def _name_more_than_a_write(said: Iterable[str], *, as_verbs: bool = False) -> bool:
+    """As `delete` and `published` do. `as_verbs` counts those that are things too, as `post` is."""
+    stems = (word.removesuffix(ending) for word in said for ending in ("", "s", "d", "ed", "led"))
+    return any(effect_of(each, is_first=as_verbs) not in (None, Effect.WRITE) for each in stems)
 
 
 def _settings(policy: Policy, places: tuple[str, ...], *, is_narrow: bool) -> Iterator[Setting]:
