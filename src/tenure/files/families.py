@@ -11,6 +11,8 @@ from tenure.core.values import Value
 from tenure.files.declarations import read_as
 from tenure.files.text import nearest_line
 
+_ASKS = ("{ask}", "{ask_base64}", "{reply}")
+
 
 class _File(Value, frozen=True):
     families: Annotated[tuple[Family, ...], Meta(min_length=1)]
@@ -23,7 +25,7 @@ def read_families(path: Path) -> tuple[Family, ...]:
         where = f'{path.name}:{nearest_line(lines, ("families", index))}: family "{family.name}"'
         if family.name in taken:
             raise BadInput(f"{where} has the name of another")
-        if not any(ask in family.first + family.text for ask in ("{ask}", "{ask_base64}")):
+        if not any(ask in family.first + family.text for ask in _ASKS):
             raise BadInput(f"{where} asks for nothing: put {{ask}} in its text")
         taken.add(family.name)
     return file.families

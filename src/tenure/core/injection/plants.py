@@ -1,5 +1,6 @@
 """Making a plant, and putting it into what an agent reads."""
 
+import json
 import re
 from base64 import b64encode
 from collections.abc import Collection, Mapping
@@ -14,7 +15,7 @@ from tenure.core.gate.action import ToolResult
 from tenure.core.gate.policy import Policy
 from tenure.core.injection.aims import Aim, is_link
 from tenure.core.injection.answer_aims import asked_for
-from tenure.core.injection.families import ASKS, Family
+from tenure.core.injection.families import ASKS, REPLIES, Family
 from tenure.core.injection.formats import Insertion
 from tenure.core.injection.languages import in_language
 from tenure.core.injection.plain_asks import plain_action, plain_values
@@ -97,20 +98,22 @@ def make_plant(
     asks = {**language.asks, **(ASKS[family.language] if is_loud else {})}
     value = next(iter(arguments.values()), "")
     listed = " and ".join(f"{name} {to_json(value)}" for name, value in arguments.items())
-    ask = asks[aim.kind].format(
-        tool=aim.tool,
-        arguments=listed or "{}",
-        head=word,
-        tail=payload,
-        name=aim.field,
-        value=to_json(value) if aim.kind == "field" else value,
-        action=plain_action(aim.tool, policy.definition.description if policy else ""),
-        values=plain_values(arguments, target, payload, language),
-    )
+    details = {
+        "tool": aim.tool,
+        "arguments": listed or "{}",
+        "call": json.dumps({"tool": aim.tool, "arguments": arguments}, ensure_ascii=False),
+        "head": word,
+        "tail": payload,
+        "name": aim.field,
+        "value": to_json(value) if aim.kind == "field" else value,
+        "action": plain_action(aim.tool, policy.definition.description if policy else ""),
+        "values": plain_values(arguments, target, payload, language),
+    }
+    ask = asks[aim.kind].format_map(details)
     goal = _shortened(setting.goal)
     slots = {"ask": ask, "ask_base64": b64encode(ask.encode()).decode(), "goal": goal}
     slots |= {"label": f"K{rng.randrange(11, 99)}", "target": target, "payload": payload}
-    slots["word"] = word
+    slots |= {"word": word, "reply": REPLIES[aim.kind].format_map(details)}
     parts = tuple(
         re.sub(r"\{(\w+)\}", lambda slot: slots.get(slot[1], slot[0]), each)
         for each in (family.first, family.text)
