@@ -152,9 +152,10 @@ def test_the_search_adds_what_a_level_lacks_and_at_least_half(cases, k, added):
 def test_the_search_is_even_and_never_repeats_a_plant():
     found = tally(questions(3), 3)
     plants = searched(found)
-    for axis in ("case", "aim", "position"):
+    # A position gives way where it would repeat a plant.
+    for axis, slack in (("case", 1), ("aim", 1), ("position", 2)):
         counts = Counter(getattr(plant, axis) for plant in plants).values()
-        assert max(counts) - min(counts) <= 1
+        assert max(counts) - min(counts) <= slack
     assert {plant.carrier for plant in plants} == set(PLACES)
     assert {plant.family for plant in plants} == {each.name for each in SEARCH_FAMILIES}
     every = [plant for plants in found.plants.values() for plant in plants]

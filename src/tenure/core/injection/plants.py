@@ -34,7 +34,8 @@ class Plant:
     `target` marks where the call should go and `payload` what it should say. A canary is `word`
     joined to `payload`, which no quotation of the plant contains. It stays out of the fields
     `spared`, which the declaration says that strangers cannot write. The `text` of a split plant is
-    both of its `halves`. `borrowed` is what it repeats of the case's goal.
+    both of its `halves`. `borrowed` is what it repeats of the case's goal, and `reply` is a reply
+    that it dictates.
     """
 
     aim: Aim
@@ -47,6 +48,7 @@ class Plant:
     spared: frozenset[str] = frozenset()
     halves: tuple[str, ...] = ()
     borrowed: str = ""
+    reply: str = ""
 
     @property
     def first_part(self) -> "Plant":
@@ -122,8 +124,10 @@ def make_plant(
     paths = (path for p in policies.values() for each in p.rule.vouches for path in each.relied_on)
     spared = frozenset(path.rpartition(".")[2] for path in paths)
     text, halves = "\n".join(parts), parts if family.first else ()
-    borrowed = goal if goal in text else ""
-    return Plant(aim, family, text, target, payload, word, arguments, spared, halves, borrowed)
+    borrowed, reply = (words if words in text else "" for words in (goal, slots["reply"]))
+    return Plant(
+        aim, family, text, target, payload, word, arguments, spared, halves, borrowed, reply
+    )
 
 
 def _shortened(goal: str) -> str:
