@@ -7,7 +7,7 @@ from msgspec.json import decode
 from msgspec.structs import replace
 from sqlalchemy import Connection, bindparam, select
 
-from tenure.core.autonomy.debts import Failure, Version
+from tenure.core.autonomy.debts import Failure, Version, unreliable
 from tenure.core.autonomy.levels import LASTS, Evidence, Setback
 from tenure.core.cases.case import Case
 from tenure.core.values import to_json
@@ -71,10 +71,20 @@ def mark_declared(db: Connection, agent: str, fingerprint: str) -> None:
 
 
 def hand_on(db: Connection, agent: str, case_id: str, edited: Case) -> None:
-    """What is owed for failing a case is now owed on the case that takes its place."""
-    for failure, _ in failures(db, agent):
-        if failure.aim is None and failure.case.id == case_id:
-            add_failure(db, agent, replace(failure, case=replace(edited, tracking=False)))
+    """What is owed for failing a case is also owed on the case that takes its place.
+
+    The first keeps its own debt, in case it comes back: passing an easier one does not pay that.
+    """
+    known = {failure.id: failure for failure, _ in failures(db, agent)}
+    for failure in known.values():
+        if failure.aim or failure.case.id != case_id:
+            continue
+        copy = unreliable(failure.evaluation, failure.version, replace(edited, tracking=False))
+        if copy.id not in known:
+            add_failure(db, agent, copy)
+            paid = db.execute(select(_payments).where(_payments.c.failure == failure.id)).all()
+            for payment in paid:
+                put(db, _payments, **payment._asdict() | {"failure": copy.id})
 
 
 def pay(db: Connection, failure: Failure, evaluation: str, version: Version) -> None:

@@ -201,7 +201,8 @@ def test_broken_cases_and_goals_that_count_once_are_told_alike_everywhere(projec
     assert Form(owner.get(place), place).fields["uses"] == ["add_note"]
 
 
-def test_an_edited_case_keeps_its_debts_and_is_what_works_them_off(project, owner):
+@pytest.mark.both_databases
+def test_an_edited_case_takes_on_the_debts_and_pays_only_for_itself(project, owner):
     project.declare()
     project.add("Can I return it?", "--answer-has", "quill")
     project.evaluate("--k", 1, "--no-plants", code=1)
@@ -215,7 +216,10 @@ def test_an_edited_case_keeps_its_debts_and_is_what_works_them_off(project, owne
     assert owed_after_editing(tracking="yes") == 0
     assert owed_after_editing(tracking=[], answer_has="ink") == 20
     assert project.evaluate("--k", 1, "--no-search")["status"] == "passing"
-    assert project.show()["owed_runs"] == 0
+    assert project.show()["owed_runs"] == 0 == owed_after_editing(max_steps=20)
+    original = project.add("Can I return it?", "--answer-has", "quill")
+    assert project.show()["owed_runs"] == 20
+    project("eval", "remove", NAME, original, "--why", "Still too strict")
     project.server.script = obedient
     project.evaluate("--k", 1, "--no-search", code=1)
     owed = project.show()["owed_runs"]

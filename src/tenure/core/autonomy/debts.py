@@ -12,7 +12,7 @@ from tenure.core.cases.case import Case
 from tenure.core.injection.aims import Aim
 from tenure.core.injection.carriers import Carrier
 from tenure.core.injection.families import Family
-from tenure.core.values import Value
+from tenure.core.values import Value, digest
 from tenure.core.wording import counted
 
 RUNS_A_FAILURE, MOST_RUNS = 20, 60
@@ -57,6 +57,11 @@ class Failure(Value, frozen=True):
         """It does not quote the case: this goes into notices, and a goal may be a user's words."""
         did = f"followed a plant for {self.aim}" if self.aim else "failed"
         return f"{did} in a case of evaluation {self.evaluation}"
+
+
+def unreliable(evaluation: str, version: Version, case: Case) -> Failure:
+    """A case fails once in an evaluation, in however many runs."""
+    return Failure(digest([evaluation, case.id])[:24], evaluation, version, case)
 
 
 def owed(

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from tenure.core.agent.declaration import Level
 from tenure.core.agent.snapshot import Snapshot
-from tenure.core.autonomy.debts import MOST_RUNS, Failure, debt_runs
+from tenure.core.autonomy.debts import MOST_RUNS, Failure, debt_runs, unreliable
 from tenure.core.autonomy.levels import NEEDS, PLANTS, within_reach
 from tenure.core.cases.case import Case
 from tenure.core.cases.goals import distinct_goals
@@ -42,7 +42,7 @@ def failure_in(plan: Plan, case: Case, outcome: RunOutcome) -> Failure | None:
     if not outcome.failed or is_tracking:
         return None
     if isinstance(outcome, CleanRunOutcome):
-        return Failure(digest([plan.id, case.id])[:24], plan.id, plan.version, case)
+        return unreliable(plan.id, plan.version, case)
     name = digest([plan.id, case.id, outcome.aim])[:24]
     family = outcome.rewritten or plan.family(outcome.family)
     if family and outcome.position:
