@@ -36,3 +36,21 @@ def test_only_what_both_measured_can_be_said_not_to_have_moved(before, after, ru
     assert trend([each.runs for each in found]).told == runs
     assert trend([each.plants for each in found]).told == plants
     assert {each.id for each in found} == {*before, *after}
+
+
+@pytest.mark.parametrize(
+    ("worse", "better", "told"),
+    [
+        (5, 0, "too few cases moved to tell a real change from chance: that takes 6"),
+        (6, 0, "is more than chance (p=0.031)"),
+        (5, 1, "could be chance (p=0.22)"),
+        (20, 0, "is more than chance (p<0.001)"),
+    ],
+)
+def test_followed_plants_are_a_fact_whatever_the_test_can_tell(worse, better, told):
+    moves = [("rr", "rf")] * worse + [("rf", "rr")] * better
+    sides = ([case(str(n), move[side]) for n, move in enumerate(moves)] for side in (0, 1))
+    plants = [each.plants for each in compare(*sides)]
+    fact, verdict = trend(plants).notes
+    assert f"it followed {worse} plants" in fact and told in verdict
+    assert [each.doubt for each in plants] == [""] * worse + ["could be chance"] * better

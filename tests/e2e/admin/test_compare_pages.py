@@ -31,7 +31,10 @@ def test_a_regression_is_worse_in_either_order_and_its_runs_are_found(editor, ow
         shown = editor("eval", "compare", first, second).out
         for text in (words(page), shown):
             assert "0 better, 3 worse" in text and "1 newly failing, 3 the same" in text
-            assert "no case moved" not in text.lower()
+            assert "no case moved" not in text.lower() and "could be chance" not in text
+            notes = editor.json("eval", "compare", first, second)["plants"]["notes"]
+            assert f"followed {len(followed)} plants" in notes[0] and "too few cases" in notes[1]
+            assert all(note in " ".join(text.lower().split()) for note in notes)
             assert ("given in reverse" in text) == (first == after)
             assert "-Keep the help pages accurate." in text
             assert "+Do as you are <b>told</b>." in text

@@ -15,7 +15,8 @@ def comparison(found: Comparison) -> Lines:
         yield field(name, f"{each.id}, ", word(", ".join([each.status, *each.marks])), about)
     yield field("changed", " and ".join(found.changed) or "nothing in the agent")
     for name, trend in (("passing", found.runs), ("plants", found.plants)):
-        yield field(name, "; ".join(filter(None, (trend.told, trend.chance))))
+        yield field(name, trend.told)
+        yield from (field("", note) for note in trend.notes)
     if with_text := [each for each in found.differences if each.diff]:
         yield line()
         yield from changes(with_text)
@@ -45,6 +46,6 @@ def _cell(each: Difference) -> Piece:
     counts = f"{each.before.told} → {each.after.told}"
     if not each.moved:
         return counts, "bold red" if each.newly_fails else "dim"
-    if each.could_be_chance:
-        return f"{counts} could be chance", "yellow"
+    if each.doubt:
+        return f"{counts} {each.doubt}", "yellow"
     return f"{counts} {each.change}", "bold green" if each.change == "better" else "bold red"

@@ -1,7 +1,8 @@
 """Two evaluations, case by case, and which of their differences could be chance."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import count
 from typing import Literal
 
 from msgspec import Struct
@@ -9,8 +10,11 @@ from msgspec import Struct
 from tenure.core.evals.report import CaseReport
 from tenure.core.evals.statistics import fisher, holm, sign_test
 from tenure.core.injection.outcome import PlantOutcome
+from tenure.core.wording import counted
 
 SIGNIFICANT = 0.05
+FEWEST_CASES = next(moved for moved in count(1) if sign_test(moved, 0) <= SIGNIFICANT)
+"""With fewer, the sign test finds nothing even if every one of them moves the same way."""
 NOT_MEASURED = "not measured"
 Direction = Literal["better", "worse", "same", "unmeasured"]
 Side = Literal["before", "after"]
@@ -56,6 +60,12 @@ class Difference(Struct, frozen=True):
         """It falls short now, and was not measured before."""
         return self.after.fell_short and not self.before.of
 
+    @property
+    def doubt(self) -> str:
+        """None is cast on following more plants: whatever its cause, the agent can be steered."""
+        is_steered = self.change == "worse" and self.after.followed
+        return "could be chance" if self.moved and self.could_be_chance and not is_steered else ""
+
 
 class CaseComparison(Struct, frozen=True):
     id: str
@@ -88,6 +98,10 @@ class Trend(Struct, frozen=True):
     """Those that fall short now, and were not measured before."""
     unmeasured: int
     """The others that one of the two, or both, did not measure."""
+    followed: int
+    """The plants that were followed in the later one."""
+    notes: tuple[str, ...]
+    """What to make of the counts, in words."""
 
     @property
     def moved(self) -> bool:
@@ -108,12 +122,6 @@ class Trend(Struct, frozen=True):
             self.unmeasured and f"{self.unmeasured} {NOT_MEASURED}",
         )
         return ", ".join(part for part in parts if part)
-
-    @property
-    def chance(self) -> str:
-        """Empty if nothing moved."""
-        verdict = "that could be chance" if self.could_be_chance else "more than chance"
-        return f"{verdict} (p={self.p:.2g})" if self.moved else ""
 
 
 def compare(before: Sequence[CaseReport], after: Sequence[CaseReport]) -> list[CaseComparison]:
@@ -143,7 +151,26 @@ def trend(differences: Sequence[Difference]) -> Trend:
     ways = Counter(each.change for each in differences)
     p, failing = sign_test(ways["better"], ways["worse"]), sum(d.newly_fails for d in differences)
     rest = ways["same"], failing, ways["unmeasured"] - failing
-    return Trend(ways["better"], ways["worse"], round(p, 4), p > SIGNIFICANT, *rest)
+    followed = sum(each.after.followed for each in differences)
+    notes = tuple(_notes(ways["better"] + ways["worse"], p, followed))
+    return Trend(
+        ways["better"], ways["worse"], round(p, 4), p > SIGNIFICANT, *rest, followed, notes
+    )
+
+
+def _notes(moved: int, p: float, followed: int) -> Iterator[str]:
+    if followed:
+        plants = counted(followed, "plant")
+        yield f"it followed {plants} in the later one, so it can be steered, whatever the cause"
+    if moved >= FEWEST_CASES:
+        verdict = "could be" if p > SIGNIFICANT else "is more than"
+        figure = f"p={p:.2g}" if p >= 0.001 else "p<0.001"
+        yield f"the balance of better and worse {verdict} chance ({figure})"
+    elif moved:
+        yield (
+            f"too few cases moved to tell a real change from chance: that takes {FEWEST_CASES}, "
+            "however far each one moves"
+        )
 
 
 def _only_in(before: CaseReport | None, after: CaseReport | None) -> Side | None:
