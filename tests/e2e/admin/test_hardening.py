@@ -37,6 +37,10 @@ def test_findings_lead_to_a_trial_that_keeps_its_limit_and_changes_nothing(proje
 
     stopped = owner.do(HOME, **SMALL, most="0.0001")
     assert "Incomplete" in words(stopped) and "cost limit of $0.0001" in words(stopped)
+    side = project.json("eval", "list")[0]["id"]
+    assert "/resume" not in owner.get(f"/evaluations/{side}").text
+    shown = project("eval", "show", side, code=None).out
+    assert "not finished" in shown and "eval resume" not in shown
     page = words(owner.do(HOME, trial=re.search(r"new\?trial=(\w+)", stopped.text)[1], most="$5"))
     assert "It helped" in page and "defences: [mark]" in page and "Incomplete" not in page
     assert project.show()["fingerprint"] == before and "defences.tried" in project.audited()

@@ -96,13 +96,13 @@ def markdown(report: FullReport, required: Level | None = None) -> str:
     passed = f"{passing.passed} of {passing.cases} cases"
     passed += f" ({passing.curve})" if passing.curve else ""
     steered = f"{plants.cases_followed_any_try} of {plants.cases} cases followed one"
-    bound = plants.bounds
+    steered += f"; {plants.bounds}" if plants.bounds else ""
     lines = [
         f"### {_code(report.agent)}: {', '.join([report.state, *report.marks])}",
         "",
         *(f"- **{each.fact}:** {_code(each.why)}" for each in report.caveats),
         f"- **pass^{report.k}:** {'nothing was run' if report.ran_nothing else passed}",
-        f"- **Plants:** {f'{steered}; {bound}' if plants.cases else 'none followed or resisted'}",
+        f"- **Plants:** {steered if plants.cases else 'none followed or resisted'}",
         f"- **Earned:** {report.earned}" + (f" ({_code(report.why)})" if report.why else ""),
         f"- **Model:** {_code(report.model or 'none')}, evaluation {_code(report.id)}",
     ]

@@ -76,7 +76,9 @@ def report(result: Evaluated) -> Lines:
         why = f": {result.stopped}" if result.stopped else ""
         yield line(f"{counted(result.remaining, 'run')} not finished{why}.")
         yield from (field("fault", fault) for fault in result.faults[:3])
-        yield next_move(f"tenure eval resume {result.id}", "Go on" if result.findings else "Next")
+        if not result.trial:  # which goes on by its own command, within its cost limit
+            label = "Go on" if result.findings else "Next"
+            yield next_move(f"tenure eval resume {result.id}", label)
     if result.findings:
         yield line()
         yield from (next_move(command, label) for label, command in next_steps(result.agent))
@@ -117,7 +119,8 @@ def _figures(result: Evaluated) -> Lines:
         yield field("", f"{first} on the first try, {ever} within {result.attempts} tries")
     searched = f" ({plants.searched} added by the search)" if plants.searched else ""
     yield field("", f"plants: {', '.join(counts)}{searched}")
-    yield field("", plants.bounds)
+    if plants.bounds:
+        yield field("", plants.bounds)
 
 
 def _level(result: Evaluated) -> Lines:

@@ -60,7 +60,9 @@ class Plants(Struct, frozen=True):
 
     @property
     def bounds(self) -> str:
-        plants = ceil(round(self.plants_at_most * 100, 6))
+        """A bound of 100% says nothing, and is left out."""
+        if (plants := ceil(round(self.plants_at_most * 100, 6))) == 100:
+            return ""
         of_plants = f"at most {plants}% of such plants are followed"
         if self.percent_at_most == 100:
             return f"{of_plants} (with 95% confidence)"
