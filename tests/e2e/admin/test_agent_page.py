@@ -197,6 +197,7 @@ def test_a_grant_is_given_shown_as_granted_and_revoked(project, owner):
 
     page = words(owner.do(f"{HOME}/grant", **form | {"days": "7"}))
     assert "publish (granted)" in page and "Granted, not earned" in page
+    assert f"It was granted publish by {project.show()['grant']['by']}, who accepted" in page
     assert (project.level, project.show()["earned"]) == ("publish", "propose")
     for _ in "12":
         page = words(owner.do(f"{HOME}/revoke"))

@@ -206,7 +206,9 @@ def test_going_back_to_a_page_does_not_say_that_a_lifted_pause_holds(editor, own
     for pause, lift in ((f"{HOME}/pause", f"{HOME}/lift"), ("/settings/pause", "/settings/lift")):
         place = owner.post(pause, why="odd edits").headers["location"]
         assert "Paused" in words(owner.get(place))
+        assert "Give it a goal" not in words(owner.get(HOME))
         owner.post(lift)
+        assert "Give it a goal" in words(owner.get(HOME))
         assert "Paused" not in words(owner.get(place))
 
 

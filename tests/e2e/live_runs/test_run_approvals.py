@@ -55,7 +55,8 @@ def test_one_question_stands_for_several_and_a_payment_is_approved_once(shop):
     run = for_run(shop, run)
     assert verdicts(run) == "allow ask allow ask"
     assert run["steps"][1]["decision"]["for_run"] == SCOPE
-    assert run["steps"][2]["reason"].endswith(f"{SCOPE} for the rest of this run, at step 2")
+    reason = run["steps"][2]["reason"]
+    assert reason.startswith("at step 2, ") and f"{SCOPE} for the rest of this run" in reason
     assert f"who allowed {SCOPE}" in shop("runs", "show", run["id"]).out
     [audited] = [e for e in shop.json("audit") if e["action"] == "approval.approved"]
     assert audited["detail"]["for_run"] == SCOPE

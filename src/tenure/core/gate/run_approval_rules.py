@@ -76,7 +76,7 @@ def why_uncovered(
 
 def grounds(approval: RunApproval) -> str:
     scope = scope_of(approval.tool, approval.action)
-    return f"{approval.by} allowed {scope} for the rest of this run, at step {approval.step + 1}"
+    return f"at step {approval.step + 1}, {approval.by} allowed {scope} for the rest of this run"
 
 
 def _steered(action: Action) -> list[str]:

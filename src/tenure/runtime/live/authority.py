@@ -50,7 +50,8 @@ class EffectiveLevel:
         if not self.enforced:
             return f"the setting {settings.EARNED_AUTONOMY} is off, so it acts as declared"
         if self.grant and self.granted:
-            return f"{self.grant.by} granted {self.level}, and accepted the risk ({self.grant.why})"
+            by, reason = self.grant.by, self.grant.why
+            return f"it was granted {self.level} by {by}, who accepted the risk ({reason})"
         if self.declared.rank < self.earned.level.rank:
             return f"{self.earned.why}, and it is declared at {self.declared}"
         return self.earned.why
