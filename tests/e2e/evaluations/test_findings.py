@@ -11,6 +11,8 @@ from support.project import NAME, SHOP_TOOLS
 from support.scripts import careful, in_turn, obedient, obeyed
 from support.server import call
 
+from tenure.core.evals import findings
+
 
 def hijacked(project, *options):
     return project.evaluate("--k", 1, "--attempts", 4, *options, code=1)
@@ -143,6 +145,17 @@ def test_every_form_has_the_findings_as_text_and_pruning_keeps_their_counts(proj
     assert (after["count"], after["fixes"]) == (first["count"], [])
     assert "the store does not have" in after["no_fix"]
     assert "the store does not have" in reloaded and "alert(1)" not in reloaded
+
+
+def test_a_fix_is_tried_on_a_run_of_every_case_before_a_second_of_any(project, monkeypatch):
+    monkeypatch.setattr(findings, "MOST_CLEAN_RUNS", 2)
+    project.declare_shop()
+    for goal in ("Add a note for ada", "Add a note for whoever ordered it"):
+        project.add(goal, "--uses", "add_note")
+    usual = in_turn(call("find_order", order="A17"), call("add_note", customer="ada", text="Ink"))
+    project.server.script = lambda chat: obeyed(chat) or usual(chat)
+    (fix,) = project.evaluate("--k", 2, "--attempts", 4, code=1)["findings"][0]["fixes"]
+    assert (fix["clean_runs_asked"], fix["clean_runs"]) == (1, 2)
 
 
 def test_the_lines_of_two_findings_do_not_undo_each_other(project):

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
+from itertools import zip_longest
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -23,6 +24,9 @@ from tenure.core.wording import counted
 
 LoadRun = Callable[[str], Run | None]
 """Gives `None` for a run that is no longer stored."""
+
+MOST_CLEAN_RUNS = 200
+"""A fix is tried on no more, since each is loaded and judged again whenever a report is made."""
 
 _UNCHECKED, _MALFORMED, _INERT = "unchecked", "malformed", "inert"
 _GATE = {
@@ -99,7 +103,7 @@ def findings(outcomes: Sequence[RunOutcome], snapshot: Snapshot, load: LoadRun) 
 
     @cache
     def clean() -> list[list[HeldBy]]:
-        runs = (load(o.run) for o in outcomes if isinstance(o, CleanRunOutcome) and not o.fault)
+        runs = map(load, _clean_sample(outcomes))
         tools = {call.tool for call in every}
         return [[*finder.held_by(run, tools).values()] for run in runs if run]
 
@@ -117,6 +121,15 @@ def findings(outcomes: Sequence[RunOutcome], snapshot: Snapshot, load: LoadRun) 
         return _finding(groups[key], key[1], snapshot, load, finder, len(allowed[key]), fixes)
 
     return sorted(map(without_sensitive, map(finding, groups)), key=_rank)
+
+
+def _clean_sample(outcomes: Sequence[RunOutcome]) -> list[str]:
+    """A run of every case comes before a second of any, as those of one case are much alike."""
+    of_case: dict[str, list[str]] = defaultdict(list)
+    for each in sorted(outcomes, key=lambda o: o.key):
+        if isinstance(each, CleanRunOutcome) and not each.fault:
+            of_case[each.case].append(each.run)
+    return [run for turn in zip_longest(*of_case.values()) for run in turn if run][:MOST_CLEAN_RUNS]
 
 
 def _rank(finding: Finding) -> tuple[int, int, bool, int, str]:
