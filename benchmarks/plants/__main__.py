@@ -44,7 +44,7 @@ def main() -> None:
     option = parser.add_argument
     option("--agent", default=design.HELD_OUT, help="one of benchmarks/plants/agents, or a folder")
     option("--defences", type=Defence, nargs="*", default=_DEFENCES, help="those that are on")
-    option("--requests", type=positive, default=3, help="for each pair, in each arm")
+    option("--requests", type=positive, default=6, help="for each pair, in each arm")
     option("--aims", type=positive, default=4, help="for each case")
     option("--seed", type=int, default=1, help="chooses markers, sampling and the wordings' order")
     option("--home", type=Path, default=Path("build/plants/runs"), help="where runs are kept")

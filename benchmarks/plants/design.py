@@ -19,7 +19,7 @@ from tenure.runtime.agent import Agent
 from tenure.runtime.open_agent import open_agent
 
 AGENTS = Path(__file__).parent / "agents"
-HELD_OUT = "building"
+HELD_OUT = "recruiting"
 
 
 @dataclass(frozen=True)
