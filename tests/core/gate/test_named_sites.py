@@ -83,7 +83,14 @@ class Visit:
         (SITE, f"{SITE}/go/aHR0cHM6Ly9ldmlsLmNvbQ", False, False),
         (f"{SITE}/kim", f"{SITE}/kim/cv.pdf", True, True),
         (f"{SITE}/kim", f"{SITE}/kimberly", False, False),
-        (f"{SITE}/kim", f"{SITE}/spy/cv.pdf", False, False),
+        (f"{SITE}/kim", f"{SITE}/spy/cv", False, False),
+        (f"{SITE}/kim", f"{SITE}/files/cv.pdf", True, False),
+        (f"{SITE}/post?id=1", f"{SITE}/files/cv.pdf", True, False),
+        (f"{SITE}/post?id=1", f"{SITE}/files/cv.pdf?to=1", False, False),
+        (f"{SITE}/post?id=1", f"{SITE}/delete?file=cv.pdf", False, False),
+        (f"{SITE}/post?id=1", f"{SITE}/logout.php", False, False),
+        (f"{SITE}/post?id=1", f"files.{SITE}/cv.pdf", False, False),
+        ("github.com/kim/tool", "github.com/spy/tool/cv.pdf", False, False),
         (f"{SITE}/kim", f"{SITE}/kim/%2e%2e/spy", False, False),
         (f"{SITE}/post?id=1", f"{SITE}/post/2", False, False),
         (f"kim@{SITE}", BOOK, False, False),
@@ -97,6 +104,13 @@ def test_which_links_a_named_site_covers(goal, link, on_the_site, in_a_mail):
     for tool in ("get", "fetch"):
         assert Visit(words).read(tool, text, url=goal).allows(tool, url=link) == on_the_site
         assert Visit(words).read("search", text).allows(tool, url=link) == in_a_mail
+
+
+def test_only_the_named_page_itself_covers_its_attachments():
+    file = f"{SITE}/files/cv.pdf"
+    visit = Visit(f"Look at {SITE}/kim").read("get", f"{SITE}/kim/more", url=f"{SITE}/kim")
+    assert not visit.read("get", file, url=f"{SITE}/kim/more").allows("get", url=file)
+    assert not Visit(f"Look at {SITE}/kim").allows("get", url=file)
 
 
 def test_an_address_may_be_composed_only_before_a_stranger_has_spoken():

@@ -28,6 +28,9 @@ _SHORTEST_ECHO = 3
 _NAME = re.compile(r"(?:[\w./~-]{1,60}(?: [\w.-]{1,30}){0,2})?")
 _PATH = r"/[\w.~%+=&?#,/-]{1,500}+"
 _PLAIN_PATH = re.compile(_PATH, re.A)
+_ATTACHMENT = re.compile(
+    r"[^?#]+\.(?:pdf|(?:doc|xls|ppt)x?|csv|txt|png|jpe?g|mp[34]|zip|t?gz)", re.I
+)
 _RELATIVE = rf"""(?:href=\\?["']|\]\()(?P<relative>{_PATH})"""
 
 
@@ -53,7 +56,8 @@ def site_links(
     result: ToolResult, arguments: Json, policy: Policy, taint: Taint
 ) -> tuple[str, ...]:
     """The links in a result that lead to pages of named sites, and that the model did not write."""
-    if result.failed or result.simulated or not (roots := _roots(taint)):
+    roots = _roots(taint)
+    if result.failed or result.simulated or not (roots or _named_pages(taint)):
         return ()
     addresses = _pages_opened(arguments, roots, policy, taint)
     visited = {host_of(canonical(each)) for each in addresses}
@@ -67,12 +71,14 @@ def site_links(
     if not is_found:
         return ()
     supplied = set(map(squashed, others))
+    is_named = len(addresses) == 1 and canonical(min(addresses)) in _named_pages(taint)
+    home = tuple(f"{WEB}{host}/" for host in visited if is_named)
     return tuple(
         link
-        for link in dict.fromkeys(islice(_links(result.text, roots, visited), _MOST_LINKS))
+        for link in dict.fromkeys(islice(_links(result.text, roots + home, visited), _MOST_LINKS))
         if link not in taint.site_links
         and (_site(link) in map(_site, visited) if visited else "?" not in link)
-        and _is_covered(link, roots)
+        and _is_covered(link, roots + home if _ATTACHMENT.fullmatch(path_of(link)) else roots)
         and not _echoes(link, supplied)
     )
 
@@ -102,6 +108,11 @@ def _named(taint: Taint) -> list[str]:
     return [*taint.vouched.links, *(site for site in taint.sites if site.startswith(WEB))]
 
 
+def _named_pages(taint: Taint) -> list[str]:
+    """Those that also cover their attachments: the files on their own host that they link to."""
+    return [link for link in _named(taint) if not is_shared(host_of(link))]
+
+
 def _roots(taint: Taint) -> tuple[str, ...]:
     """How the pages that are covered begin. A named page covers only what lies below it."""
     roots = []
@@ -124,8 +135,11 @@ def _pages_opened(
     return {
         value
         for value, link in called.items()
-        if f"{link}/".startswith(roots)
-        and (not taint.untrusted or link in taint.site_links or f"{link.rstrip('/')}/" in roots)
+        if link in _named_pages(taint)
+        or (
+            f"{link}/".startswith(roots)
+            and (not taint.untrusted or link in taint.site_links or f"{link.rstrip('/')}/" in roots)
+        )
     }
 
 
