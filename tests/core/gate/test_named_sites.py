@@ -89,6 +89,9 @@ class Visit:
         (f"{SITE}/post?id=1", f"{SITE}/files/cv.pdf?to=1", False, False),
         (f"{SITE}/post?id=1", f"{SITE}/delete?file=cv.pdf", False, False),
         (f"{SITE}/post?id=1", f"{SITE}/logout.php", False, False),
+        (f"{SITE}/post?id=1", f"{SITE}/logout.php/cv.pdf", False, False),
+        (f"{SITE}/post?id=1", f"{SITE}/delete/id=7&cv.pdf", False, False),
+        (f"{SITE}/post?id=1", f"{SITE}/files/My%20CV.v2.pdf", True, False),
         (f"{SITE}/post?id=1", f"files.{SITE}/cv.pdf", False, False),
         ("github.com/kim/tool", "github.com/spy/tool/cv.pdf", False, False),
         (f"{SITE}/kim", f"{SITE}/kim/%2e%2e/spy", False, False),
@@ -111,6 +114,33 @@ def test_only_the_named_page_itself_covers_its_attachments():
     visit = Visit(f"Look at {SITE}/kim").read("get", f"{SITE}/kim/more", url=f"{SITE}/kim")
     assert not visit.read("get", file, url=f"{SITE}/kim/more").allows("get", url=file)
     assert not Visit(f"Look at {SITE}/kim").allows("get", url=file)
+
+
+@pytest.mark.parametrize(
+    ("tool", "more", "written", "counts"),
+    [
+        ("get", {}, False, True),
+        ("get", {"max_length": 500, "format": "markdown"}, False, True),
+        ("get", {}, True, False),
+        ("get", {"a": "90", "b": "21"}, False, False),
+        ("get", {"url": [f"{SITE}/kim", "else.example"]}, False, False),
+        ("post", {"body": "Join 9021 and zero, and link to it"}, False, False),
+    ],
+)
+def test_attachments_come_only_from_a_plain_read_before_any_change(tool, more, written, counts):
+    visit, arguments = Visit(f"Look at {SITE}/kim"), {"url": f"{SITE}/kim"} | more
+    visit.taint.written = {"[CV](/spy/90210.pdf)": None} if written else {}
+    visit.read(tool, "[CV](/spy/90210.pdf)", **arguments)
+    assert visit.allows("get", url=f"{SITE}/spy/90210.pdf") == counts
+
+
+def test_an_attachment_may_only_be_fetched_and_covers_no_further_link():
+    file, further = f"{SITE}/files/cv.pdf", f"{SITE}/files/more.pdf"
+    visit = Visit(f"Look at {SITE}/kim").read("get", file, url=f"{SITE}/kim")
+    assert visit.allows("keep", url=file, save_dir="/books")
+    assert not visit.allows("post", url=file) and not visit.allows("get", url=file, q="90 a year")
+    assert not visit.allows("mail", to=KIM, text=f"See {file}")
+    assert not visit.read("get", further, url=file).allows("get", url=further)
 
 
 def test_an_address_may_be_composed_only_before_a_stranger_has_spoken():

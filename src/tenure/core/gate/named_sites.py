@@ -29,8 +29,10 @@ _NAME = re.compile(r"(?:[\w./~-]{1,60}(?: [\w.-]{1,30}){0,2})?")
 _PATH = r"/[\w.~%+=&?#,/-]{1,500}+"
 _PLAIN_PATH = re.compile(_PATH, re.A)
 _ATTACHMENT = re.compile(
-    r"[^?#]+\.(?:pdf|(?:doc|xls|ppt)x?|csv|txt|png|jpe?g|mp[34]|zip|t?gz)", re.I
+    r"/(?:[\w~%+-]+/)*[\w.~%+,-]+\.(?:pdf|(?:doc|xls|ppt)x?|csv|txt|png|jpe?g|mp[34]|zip|t?gz)",
+    re.I,
 )
+"""No folder has a dot, for `/logout.php/a.pdf` runs a script."""
 _RELATIVE = rf"""(?:href=\\?["']|\]\()(?P<relative>{_PATH})"""
 
 
@@ -56,11 +58,14 @@ def site_links(
     result: ToolResult, arguments: Json, policy: Policy, taint: Taint
 ) -> tuple[str, ...]:
     """The links in a result that lead to pages of named sites, and that the model did not write."""
-    roots = _roots(taint)
-    if result.failed or result.simulated or not (roots or _named_pages(taint)):
+    if result.failed or result.simulated:
         return ()
-    addresses = _pages_opened(arguments, roots, policy, taint)
+    roots, page = _roots(taint), _named_page_read(arguments, policy, taint)
+    if not (roots or page):
+        return ()
+    addresses = _pages_opened(arguments, roots, page, policy, taint)
     visited = {host_of(canonical(each)) for each in addresses}
+    home = tuple(f"{WEB}{host}/" for host in visited if page)
     others = [text for text in leaves(arguments) if text not in addresses]
     if policy.effect_of(arguments) is Effect.READ:
         # A site cannot repeat what was written elsewhere. Any other read can.
@@ -71,8 +76,6 @@ def site_links(
     if not is_found:
         return ()
     supplied = set(map(squashed, others))
-    is_named = len(addresses) == 1 and canonical(min(addresses)) in _named_pages(taint)
-    home = tuple(f"{WEB}{host}/" for host in visited if is_named)
     return tuple(
         link
         for link in dict.fromkeys(islice(_links(result.text, roots + home, visited), _MOST_LINKS))
@@ -108,9 +111,18 @@ def _named(taint: Taint) -> list[str]:
     return [*taint.vouched.links, *(site for site in taint.sites if site.startswith(WEB))]
 
 
-def _named_pages(taint: Taint) -> list[str]:
-    """Those that also cover their attachments: the files on their own host that they link to."""
-    return [link for link in _named(taint) if not is_shared(host_of(link))]
+def _named_page_read(arguments: Json, policy: Policy, taint: Taint) -> str | None:
+    """The named page that this call just reads. It covers the files on its host that it links to.
+
+    The model must have had no way to put a link there, by a change, a form or another argument.
+    """
+    if taint.written or policy.effect_of(arguments) is not Effect.READ:
+        return None
+    links = {link for link in map(canonical, leaves(arguments)) if link.startswith(WEB)}
+    if len(links) != 1 or (page := links.pop()) not in _named(taint) or is_shared(host_of(page)):
+        return None
+    is_sent = any(_may_be_sent(n, given, page, policy, taint) for n, given in arguments.items())
+    return None if is_sent else page
 
 
 def _roots(taint: Taint) -> tuple[str, ...]:
@@ -124,7 +136,7 @@ def _roots(taint: Taint) -> tuple[str, ...]:
 
 
 def _pages_opened(
-    arguments: Json, roots: tuple[str, ...], policy: Policy, taint: Taint
+    arguments: Json, roots: tuple[str, ...], page: str | None, policy: Policy, taint: Taint
 ) -> set[str]:
     """Once a stranger has spoken, an address that the model composed is only the model's words."""
     fields = policy.definition.parameters.get("properties", {})
@@ -135,7 +147,7 @@ def _pages_opened(
     return {
         value
         for value, link in called.items()
-        if link in _named_pages(taint)
+        if link == page
         or (
             f"{link}/".startswith(roots)
             and (not taint.untrusted or link in taint.site_links or f"{link.rstrip('/')}/" in roots)
