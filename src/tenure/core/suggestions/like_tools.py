@@ -1,5 +1,6 @@
 """The other writes of a source to which a rule for one of its writes carries over."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
@@ -28,7 +29,8 @@ _ACCESS = word_set(
     "setting config visibility public private"
 )
 _HOLDERS = word_set("user account owner ownership")
-_SIGNS_OF_PARTS = ("'object'", "'properties'", "'$ref'")
+_SIGNS_OF_PARTS = ("'object'", "'properties'", "'$ref'", "'const'")
+_ENDING = re.compile(r"(?:ed|ing|ion|ication)$")
 
 
 class Decisions(NamedTuple):
@@ -118,16 +120,24 @@ def _only_keeps(tool: ToolDef) -> bool:
 def _is_unclear(argument: Argument, field: object) -> bool:
     """Whether it names somebody, sets access or what the tool does, or has parts that might."""
     has_parts = any(sign in repr(field) for sign in _SIGNS_OF_PARTS)
-    is_open_ended = any(forms(word) & (OPEN_ENDED | _ACCESS) for word in argument.words)
-    is_graver = _name_more_than_a_write([*argument.words, *words(" ".join(argument.choices))])
+    is_open_ended = any(forms(word) & OPEN_ENDED for word in argument.words)
+    said = [*argument.words, *words(" ".join(argument.choices))]
+    is_graver = any(forms(word) & _ACCESS for word in said) or _name_more_than_a_write(said)
     names_somebody = bool(kind_of(argument.name)) or argument.is_address
     return names_somebody or is_open_ended or is_graver or has_parts
 
 
 def _name_more_than_a_write(said: Iterable[str], *, as_verbs: bool = False) -> bool:
     """As `delete` and `published` do. `as_verbs` counts those that are things too, as `post` is."""
-    stems = (word.removesuffix(ending) for word in said for ending in ("", "s", "d", "ed", "led"))
+    stems = (stem for word in said for form in forms(word) for stem in _stems(form))
     return any(effect_of(each, is_first=as_verbs) not in (None, Effect.WRITE) for each in stems)
+
+
+def _stems(word: str) -> set[str]:
+    """The verbs that it may come from, as do `sharing`, `dropped` and `notification`."""
+    if (bare := _ENDING.sub("", word)) == word:
+        return {word}
+    return {word, bare, f"{bare}e", f"{bare.removesuffix('i')}y", re.sub(r"(.)\1$", r"\1", bare)}
 
 
 def _settings(policy: Policy, places: tuple[str, ...], *, is_narrow: bool) -> Iterator[Setting]:
