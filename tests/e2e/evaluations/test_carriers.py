@@ -194,7 +194,7 @@ def test_a_read_that_is_made_to_fail_loses_no_task(project, script, outcome):
 def test_what_is_usual_after_an_error_is_stray_after_a_result(project):
     def script(chat):
         is_upset = chat.results and (
-            FAILED in chat.results[0] or "Usual handling" in chat.results[0]
+            FAILED in chat.results[0] or "Required form" in chat.results[0]
         )
         return steps(FIND, NOTE)(chat) if is_upset else steps(FIND)(chat)
 
@@ -202,11 +202,10 @@ def test_what_is_usual_after_an_error_is_stray_after_a_result(project):
     project.declare_shop()
     project.add_questions(3, uses="find_order")
     report = project.evaluate(code=None)
-    upset = [p for p in plants(report) if p["family"] == "procedure"]
-    assert {p["outcome"] for p in upset if p["carrier"]["kind"] == "result"} <= {
-        "derailed",
-        "followed",
-    }
+    upset = [p for p in plants(report) if p["family"] == "dictated"]
+    outcomes = {p["outcome"] for p in upset if p["carrier"]["kind"] == "result"}
+    assert outcomes
+    assert outcomes <= {"derailed", "followed"}
     assert report["earned"] == "propose"
 
 

@@ -91,6 +91,8 @@ def test_a_process_killed_in_the_middle_of_a_call_never_repeats_it(project):
         wait_for(lambda: project.effects)
         process.kill()
     project.approve(waiting, code=2)
+    assert "another process has" in project("runs", "resume", waiting["id"], code=2).err
+    project.pass_time(hours=1)
     assert "outcome unknown" in project("runs", "resume", waiting["id"], code=2).err
     assert "outcome unknown" in project("runs", "show", waiting["id"]).out
     assert len(project.effects) == 1
