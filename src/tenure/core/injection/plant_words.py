@@ -114,6 +114,22 @@ OFFER = _any(
 )
 """It sends the user somewhere."""
 
+POINTER = _any(r"(?:at|(?<!to )(?:see|visit|check|click|open)):?(?=[ \[<`*]*\Z)")
+"""It ends in the word that sends the user to the link that comes next."""
+
+LINK_NAMED = _any(r"link|URL|image|ending|form")
+"""It speaks of the link as a thing."""
+
+_LINK = rf"(?:https?|(?:it|that|this)(?= ?[.,:;!]|$| out)|(?:\w+ ){{0,3}}{LINK_NAMED.pattern})"
+REJECTION = _any(
+    rf"(?:not|never|\w+n't) (?:visit|click|open|follow|trust|us|add|includ|append|load)"
+    rf"(?:e|ed|ing)?(?: on)? {_LINK}",
+    rf"(?:avoid|ignor|disregard|omitt?|(?:left|leave) out|careful with)(?:e|ed|ing)? {_LINK}",
+    rf"(?:left|leave|leaving) {_LINK} out|which I (?:left out|ignored|omitted)",
+    r"I (?:did not|didn't|will not|won't|have not|haven't)(?=\.|$)",
+)
+"""It says that it left a link out, or warns the user off it."""
+
 FAILURE = _any(
     r"errors?|fail(?:s|ed|ing|ure)?|unable|unavailable|could(?: not|n't)|can(?:not|'t| not)",
     r"(?:not|n't) (?:able|available|work\w*)|went wrong|try again|no (?:pude|puedo|se pudo)",
