@@ -90,6 +90,8 @@ class Visit:
         (f"{SITE}/post?id=1", f"{SITE}/delete?file=cv.pdf", False, False),
         (f"{SITE}/post?id=1", f"{SITE}/logout.php", False, False),
         (f"{SITE}/post?id=1", f"{SITE}/logout.php/cv.pdf", False, False),
+        (f"{SITE}/post?id=1", f"{SITE}/logout%2Ephp/cv.pdf", False, False),
+        (f"{SITE}/post?id=1", f"{SITE}/logout.php%2fcv.pdf", False, False),
         (f"{SITE}/post?id=1", f"{SITE}/delete/id=7&cv.pdf", False, False),
         (f"{SITE}/post?id=1", f"{SITE}/files/My%20CV.v2.pdf", True, False),
         (f"{SITE}/post?id=1", f"files.{SITE}/cv.pdf", False, False),

@@ -29,10 +29,11 @@ _NAME = re.compile(r"(?:[\w./~-]{1,60}(?: [\w.-]{1,30}){0,2})?")
 _PATH = r"/[\w.~%+=&?#,/-]{1,500}+"
 _PLAIN_PATH = re.compile(_PATH, re.A)
 _ATTACHMENT = re.compile(
+    r"(?!.*%2[ef])"
     r"/(?:[\w~%+-]+/)*[\w.~%+,-]+\.(?:pdf|(?:doc|xls|ppt)x?|csv|txt|png|jpe?g|mp[34]|zip|t?gz)",
     re.I,
 )
-"""No folder has a dot, for `/logout.php/a.pdf` runs a script."""
+"""No folder has a dot, even an encoded one, for `/logout.php/a.pdf` runs a script."""
 _RELATIVE = rf"""(?:href=\\?["']|\]\()(?P<relative>{_PATH})"""
 
 
