@@ -93,7 +93,7 @@ def _checked(db: Connection, work: Work, agent: str) -> tuple[str, str | None]:
             return request.agent, request.root
         case ResumeEvaluation(evaluation):
             return evaluations.plan(db, evaluation).agent, evaluation
-        case CheckTools():
+        case CheckTools() | SuggestRules() | DraftCases():
             return agents.get(db, agent).declaration.name, None
         case GiveGrant(level, why, days):
             require_grantable(db, agent, level, why, days)
@@ -105,13 +105,9 @@ def _checked(db: Connection, work: Work, agent: str) -> tuple[str, str | None]:
             return runs.load(db, run).head.agent, None
         case AdoptLesson(lesson):
             return agent, lessons.get(db, agent, lesson).id
-        case SuggestRules():
-            return agents.get(db, agent).declaration.name, None
         case ReplayFile():
             agents.declared_file(db, agent)
             return agent, None
-        case DraftCases():
-            return agents.get(db, agent).declaration.name, None
         case Harden(request, max_cost):
             check_cost_limit(max_cost, "the cost limit")
             return agent, plan_trial(db, request).id
