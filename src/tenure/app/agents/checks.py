@@ -48,9 +48,11 @@ async def candidate(context: Context, name: str, path: Path) -> Snapshot:
 def check(context: Context, name: str, new: Snapshot | None = None) -> Check:
     """Of the declared version, or of a `new` one."""
     with context.store.reading() as db:
-        now = present_version(db, name)
-        snapshot, edited = new or now.snapshot, None if new else now.unchecked_edit
-        where = effective_level(db, snapshot)
+        if new:
+            snapshot, where, edited = new, effective_level(db, new), None
+        else:
+            now = present_version(db, name)
+            snapshot, where, edited = now.snapshot, now.where, now.unchecked_edit
     own = [policy for policy in policies(snapshot).values() if policy.run_by_agent]
     unseen = [
         policy.name
