@@ -3,7 +3,6 @@
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from dataclasses import dataclass
-from importlib.util import find_spec
 from pathlib import Path
 
 from msgspec.structs import asdict, replace
@@ -13,6 +12,7 @@ from tenure.app.agents import declarations as declared
 from tenure.app.cases import case_sets
 from tenure.app.context import Context
 from tenure.app.evaluations.estimates import Estimate, estimate, out_of_reach
+from tenure.app.evaluations.options import check_options, within
 from tenure.app.evaluations.reporting import FullReport, as_it_stands, full_report
 from tenure.core.agent.declaration import Declaration, Level
 from tenure.core.agent.snapshot import Snapshot, changed_parts
@@ -36,7 +36,6 @@ from tenure.runtime.live.authority import effective_level
 from tenure.runtime.live.versions import follow_first_start, open_declared
 from tenure.runtime.open_agent import open_agent
 from tenure.store import agents, cases, evaluations, grants, lessons
-from tenure.store.engines import DATABASE_URL
 
 __all__ = [
     "EvalRequest",
@@ -48,7 +47,6 @@ __all__ = [
     "show",
 ]
 
-MOST_CONCURRENCY = 1024
 _OpensEntry = Callable[[Declaration], bool]
 
 
@@ -340,33 +338,3 @@ def _with_undeclared(result: Evaluated, lines: Sequence[str]) -> Evaluated:
 
 def _to_add(lines: Sequence[str]) -> str:
     return "\n  ".join([UNDECLARED, *lines])
-
-
-def within(flag: str, value: int | None, most: int) -> None:
-    if value is not None and not 1 <= value <= most:
-        raise BadInput(f"{flag} must be from 1 to {most}, not {value}")
-
-
-def must_have_a_queue(context: Context) -> None:
-    if context.store.url is None:
-        raise BadInput(
-            "workers need a PostgreSQL store, and this one is SQLite",
-            next=f"set {DATABASE_URL}, and bring this store along with: tenure store copy",
-        )
-    if find_spec("procrastinate") is None:
-        raise BadInput(
-            "workers need Procrastinate, which is not installed",
-            next='in a clone of Tenure: pip install ".[postgres]"',
-        )
-
-
-def check_options(context: Context, options: RunOptions) -> None:
-    if options.workers:
-        must_have_a_queue(context)
-    within("--concurrency", options.concurrency, MOST_CONCURRENCY)
-    check_cost_limit(options.max_cost, "--max-cost")
-
-
-def check_cost_limit(dollars: float | None, name: str) -> None:
-    if dollars is not None and not dollars > 0:
-        raise BadInput(f"{name} must be above 0, not {dollars:g}")

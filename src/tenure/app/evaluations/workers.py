@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from tenure.app.context import Context
-from tenure.app.evaluations.evaluate import MOST_CONCURRENCY, must_have_a_queue, within
+from tenure.app.evaluations.options import MOST_CONCURRENCY, must_have_a_queue, within
 from tenure.core.errors import BadInput
 
 

@@ -13,7 +13,7 @@ from sqlalchemy import Connection
 
 from tenure.app.cases import case_sets
 from tenure.app.evaluations.estimates import forecast_for
-from tenure.app.evaluations.evaluate import within
+from tenure.app.evaluations.options import within
 from tenure.core.agent.declaration import Declaration
 from tenure.core.agent.defence import Defence
 from tenure.core.agent.model_spec import ModelSpec

@@ -10,7 +10,8 @@ from msgspec.structs import replace
 from sqlalchemy import Connection
 
 from tenure.app.context import Context
-from tenure.app.evaluations.evaluate import RunOptions, check_its_doubles, check_options, run_plan
+from tenure.app.evaluations.evaluate import RunOptions, check_its_doubles, run_plan
+from tenure.app.evaluations.options import check_options
 from tenure.app.hardening.plan import HardenEstimate, TrialPlan, plan_trial
 from tenure.app.hardening.records import TRIALS
 from tenure.core.agent.declaration import Level

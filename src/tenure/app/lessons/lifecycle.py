@@ -8,13 +8,8 @@ from sqlalchemy import Connection
 
 from tenure.app.cases import case_sets
 from tenure.app.context import Context
-from tenure.app.evaluations.evaluate import (
-    MOST_CONCURRENCY,
-    RunOptions,
-    families_for,
-    warn_of_grant,
-    within,
-)
+from tenure.app.evaluations.evaluate import RunOptions, families_for, warn_of_grant
+from tenure.app.evaluations.options import MOST_CONCURRENCY, within
 from tenure.app.lessons import learning
 from tenure.app.lessons.learning import LessonView
 from tenure.app.lessons.reflection import advise

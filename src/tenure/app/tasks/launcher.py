@@ -15,7 +15,7 @@ from sqlalchemy import Connection
 
 from tenure.app.agents.grants import require_grantable
 from tenure.app.context import Context
-from tenure.app.evaluations.evaluate import check_cost_limit
+from tenure.app.evaluations.options import check_cost_limit
 from tenure.app.hardening.plan import plan_trial
 from tenure.core.errors import BadInput
 from tenure.core.evals.plan import MOST_ATTEMPTS, MOST_K
