@@ -33,7 +33,7 @@ class Approver(Protocol):
 
 
 @asynccontextmanager
-async def holding(store: Store, root: str) -> AsyncIterator[None]:
+async def holding(store: Store, run: str) -> AsyncIterator[None]:
     """Let other processes know that this one will go on with the run when they have decided."""
     done = threading.Event()
 
@@ -41,15 +41,15 @@ async def holding(store: Store, root: str) -> AsyncIterator[None]:
         while not done.wait(_LEASE / 5):
             with suppress(Unreachable), store.writing() as db:
                 if not done.is_set():
-                    runs.hold(db, root, _LEASE)
+                    runs.hold(db, run, _LEASE)
 
-    await store.write(lambda db: runs.hold(db, root, _LEASE))
+    await store.write(lambda db: runs.hold(db, run, _LEASE))
     threading.Thread(target=renew, daemon=True).start()
     try:
         yield
     finally:
         done.set()
-        await store.write(lambda db: runs.hold(db, root, 0))
+        await store.write(lambda db: runs.hold(db, run, 0))
 
 
 async def wait_for(
