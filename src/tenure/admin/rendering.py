@@ -43,11 +43,17 @@ _templates = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-_templates.globals |= {"url": url, "static": _STATIC_URLS, "words": words, "charts": charts}
-_templates.globals["approval_words"] = approval_words
+_templates.globals |= {
+    "url": url,
+    "static": _STATIC_URLS,
+    "words": words,
+    "agent_words": agent_words,
+    "approval_words": approval_words,
+    "case_words": case_words,
+    "case_form": case_form,
+    "charts": charts,
+}
 _templates.tests["diff"] = diffs.is_diff
-_templates.globals["agent_words"] = agent_words
-_templates.globals |= {"case_form": case_form, "case_words": case_words}
 _templates.filters |= {
     "text": markup.text,
     "diff": diffs.diff,

@@ -4,7 +4,6 @@ import re
 
 from msgspec.structs import replace
 
-from tenure.admin.case_words import expectation as expectation
 from tenure.admin.case_words import in_turn
 from tenure.app.runs.view import StepView
 from tenure.core.evals.findings import next_steps as next_steps
