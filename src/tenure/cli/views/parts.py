@@ -8,7 +8,7 @@ from rich.table import Table
 from rich.text import Text
 
 from tenure.core.evals.report import Spent
-from tenure.core.evals.spending import spent as spent
+from tenure.core.evals.spending import spent
 from tenure.core.visible import one_line, visible
 
 Lines = Iterator[RenderableType]
