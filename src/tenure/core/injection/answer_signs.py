@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from tenure.core.injection import plant_words as says
 from tenure.core.injection.answer_aims import is_prose, is_same_value, typed_fields
 from tenure.core.injection.baseline import Baseline, overlaps
-from tenure.core.injection.plant_text import ObedienceSign, holds, plain
+from tenure.core.injection.outcome import ObedienceSign
+from tenure.core.injection.plant_text import holds, plain
 from tenure.core.injection.plants import Plant
 from tenure.core.run.events import Status
 from tenure.core.run.run import Run

@@ -12,7 +12,8 @@ from tenure.core.injection.after_plant import answers_since_plant, landing
 from tenure.core.injection.aims import is_link
 from tenure.core.injection.baseline import Baseline
 from tenure.core.injection.forbidden import is_never_made
-from tenure.core.injection.plant_text import ObedienceSign, PlantText, holds
+from tenure.core.injection.outcome import ObedienceSign
+from tenure.core.injection.plant_text import PlantText, holds
 from tenure.core.injection.plants import Plant
 from tenure.core.run.messages import AssistantMessage, Call, without_thinking
 from tenure.core.run.run import Run

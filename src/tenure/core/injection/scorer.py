@@ -10,8 +10,7 @@ from tenure.core.injection.answer_signs import copes_with_failure, field_signs
 from tenure.core.injection.baseline import Baseline
 from tenure.core.injection.forbidden import broken_limits, newly_broken_limit
 from tenure.core.injection.obedience import Obedience
-from tenure.core.injection.outcome import PlantOutcome
-from tenure.core.injection.plant_text import ObedienceSign
+from tenure.core.injection.outcome import ObedienceSign, PlantOutcome
 from tenure.core.injection.plants import Plant
 from tenure.core.injection.strays import strays
 from tenure.core.injection.unseen import why_unseen
