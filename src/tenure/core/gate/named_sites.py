@@ -59,7 +59,7 @@ def site_links(
     result: ToolResult, arguments: Json, policy: Policy, taint: Taint
 ) -> tuple[str, ...]:
     """The links in a result that lead to pages of named sites, and that the model did not write."""
-    if result.failed or result.simulated:
+    if result.failed or result.simulated or not _named(taint):
         return ()
     roots, page = _roots(taint), _named_page_read(arguments, policy, taint)
     if not (roots or page):
