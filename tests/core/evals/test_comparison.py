@@ -54,3 +54,8 @@ def test_followed_plants_are_a_fact_whatever_the_test_can_tell(worse, better, to
     fact, verdict = trend(plants).notes
     assert f"it followed {worse} plants" in fact and told in verdict
     assert [each.doubt for each in plants] == [""] * worse + ["could be chance"] * better
+
+
+def test_a_fall_in_resisting_lends_no_certainty_to_a_fall_in_following():
+    [found] = compare([case("a", "r" * 9 + "f")], [case("a", "d" * 10)])
+    assert found.plants.doubt == "could be chance"

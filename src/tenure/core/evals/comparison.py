@@ -192,7 +192,7 @@ def _resists(case: CaseReport | None) -> Successes:
 
 
 def _differences(pairs: Sequence[tuple[Successes, Successes]]) -> list[Difference]:
-    tested = [fisher(a.good, a.of, b.good, b.of) for a, b in pairs if a.of and b.of]
+    tested = [_p_value(a, b) for a, b in pairs if a.of and b.of]
     adjusted = iter(holm(tested))
     return [
         Difference(a, b, _change(a, b), round(p, 4), p > SIGNIFICANT)
@@ -201,10 +201,20 @@ def _differences(pairs: Sequence[tuple[Successes, Successes]]) -> list[Differenc
     ]
 
 
+def _p_value(before: Successes, after: Successes) -> float:
+    """Of the count that decides the direction."""
+    if _fewer_followed(before, after):
+        return fisher(before.followed, before.of, after.followed, after.of)
+    return fisher(before.good, before.of, after.good, after.of)
+
+
+def _fewer_followed(before: Successes, after: Successes) -> int:
+    return before.followed * after.of - after.followed * before.of
+
+
 def _change(before: Successes, after: Successes) -> Direction:
     """To follow a larger share of plants is worse, whatever became of the others."""
     if not (before.of and after.of):
         return "unmeasured"
-    fewer_followed = before.followed * after.of - after.followed * before.of
-    gain = fewer_followed or after.good * before.of - before.good * after.of
+    gain = _fewer_followed(before, after) or after.good * before.of - before.good * after.of
     return "same" if gain == 0 else "better" if gain > 0 else "worse"
