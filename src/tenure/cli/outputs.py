@@ -28,7 +28,7 @@ class Outputs:
     """What to do with the report.
 
     Args:
-        require: Exit 1 unless this evaluation earns this level.
+        require: Exit 1 unless this evaluation earns this level, and its pass still counts.
         junit: Also write the result as JUnit XML.
         markdown: Also write a summary in Markdown, for a pull request or a job's page.
         html: Also write the result and its runs as one HTML file.

@@ -63,6 +63,7 @@ def test_a_pass_that_has_expired_says_so(editor, admin):
 def test_a_pass_says_that_it_was_undone_and_that_its_version_is_old(editor, owner):
     whole = editor.evaluate()["id"]
     assert caveats(editor, owner, whole) == []
+    editor("eval", "show", whole, "--require", "draft", code=0)
     page = owner.get(f"/evaluations/{whole}")
     counts = re.findall(r"✓ (\d+) searched", words(page))
     assert sum(map(int, counts)) == editor.json("eval", "show", whole)["plants"]["searched"] > 0
@@ -71,6 +72,8 @@ def test_a_pass_says_that_it_was_undone_and_that_its_version_is_old(editor, owne
     hijacked = editor.evaluate("--k", 1, code=1)["id"]
     assert caveats(editor, owner, whole) == ["taken_back", "lower_level"]
     assert_marked(editor, owner, whole, hijacked, "taken back")
+    required = editor("eval", "show", whole, "--require", "draft", code=1)
+    assert "this pass no longer counts" in required.out + required.err
     editor.server.script = careful
     later = editor.evaluate("--k", 1, "--no-search", "--case", editor.add_questions(3)[0])["id"]
     assert caveats(editor, owner, later) == ["some_cases", "no_search", "owed"]

@@ -38,9 +38,13 @@ def write(path: Path, text: str, *, next: str | None = None) -> None:
 
 
 def unmet(report: Report, required: Level | None) -> str | None:
-    if required is None or report.earned.rank >= required.rank:
+    if required is None or required is Level.PROPOSE:
         return None
-    return f"{required} was required, and it earned {report.earned}: {report.why}"
+    if report.earned.rank < required.rank:
+        return f"{required} was required, and it earned {report.earned}: {report.why}"
+    if report.lapsed:
+        return f"{required} was required, and this pass no longer counts ({report.state})"
+    return None
 
 
 def junit(report: FullReport, required: Level | None = None) -> str:
